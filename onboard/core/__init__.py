@@ -1,0 +1,1 @@
+"""What every onboard layer shares: array layouts, geometry, airframes, settings and errors."""

@@ -1,0 +1,1 @@
+"""Classical laws and the mapping from decisions to commands."""

@@ -1,0 +1,1 @@
+"""Bundles, and ONNX Runtime on bound buffers."""

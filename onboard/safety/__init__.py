@@ -1,0 +1,1 @@
+"""The monitor that stands between every policy and the surfaces."""

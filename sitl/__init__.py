@@ -1,0 +1,1 @@
+"""The world: simulated fleets, the game, the MAVLink vehicle and evaluation."""

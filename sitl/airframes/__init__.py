@@ -1,0 +1,50 @@
+"""Airframe files: what the pilot knows, how JSBSim loads the aircraft, and where the control test flies it."""
+
+from pathlib import Path
+
+import msgspec
+
+from onboard.core import settings
+from onboard.core.airframe import Airframe
+from onboard.core.settings import Positive, Settings, Share
+
+FORMAT = 1
+
+
+class Model(Settings, frozen=True):
+    """A JSBSim aircraft."""
+
+    model: str
+    root: str | None = None  # a JSBSim root folder, relative to the airframe file; the default is JSBSim's own
+    properties: dict[str, float] = {}  # set at every reset
+    cruise_throttle: Share = 0.5
+    cruise_alpha_rad: float = 0.0
+
+
+class ControlTest(Settings, frozen=True):
+    """Commands stay this close to the cruise point, and step by at most these."""
+
+    altitude_range_m: Positive
+    speed_range_mps: Positive
+    heading_step_rad: Positive
+    altitude_step_m: Positive
+    speed_step_mps: Positive
+
+
+class Aircraft(Settings, frozen=True):
+    airframe: Airframe
+    jsbsim: Model
+    control_test: ControlTest
+    format: int = FORMAT
+
+
+def load_aircraft(name: str) -> Aircraft:
+    """A built-in airframe by name, or a user's by the path of its TOML file."""
+    path = settings.find(name, Path(__file__).parent, "airframe")
+    data = settings.read(path, toml=True)
+    settings.require_format(data, FORMAT, path)
+    aircraft = settings.convert(data, Aircraft, path)
+    if aircraft.jsbsim.root is None:
+        return aircraft
+    root = str((path.parent / aircraft.jsbsim.root).resolve())
+    return msgspec.structs.replace(aircraft, jsbsim=msgspec.structs.replace(aircraft.jsbsim, root=root))

@@ -1,0 +1,1 @@
+"""In-process tests of a bundle, with confidence intervals."""

@@ -1,0 +1,1 @@
+"""The pursuit–evasion game: scenarios, rules and opponents."""

@@ -1,0 +1,1 @@
+"""PyTorch: environments, networks and learners."""

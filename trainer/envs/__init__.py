@@ -1,0 +1,1 @@
+"""Batched training environments, and their Gymnasium and PettingZoo faces."""

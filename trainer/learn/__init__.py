@@ -1,0 +1,1 @@
+"""The learner, its networks and its runs."""

@@ -1,0 +1,1 @@
+"""One recipe for each thing that can be trained."""
