@@ -72,12 +72,18 @@ def body_axes(state: Floats) -> tuple[Vector, Vector, Vector]:
 
 
 @kernel
-def density_ratio(altitude_m: float) -> float:
-    """Density over that at sea level, in the standard troposphere."""
-    return math.pow(1.0 - 2.25577e-5 * clamp(altitude_m, -500.0, 20_000.0), 4.25588)
+def level_frame(vector: Vector, sin_yaw: float, cos_yaw: float) -> Vector:
+    """A north, east, down vector as forward, right, down."""
+    return vector[0] * cos_yaw + vector[1] * sin_yaw, vector[1] * cos_yaw - vector[0] * sin_yaw, vector[2]
 
 
 @kernel
-def speed_of_sound(altitude_m: float) -> float:
-    """In the standard atmosphere, up to 20 km."""
-    return 340.294 * math.sqrt(1.0 - 2.25577e-5 * clamp(altitude_m, -500.0, 11_000.0))
+def soft_sign(value: float) -> float:
+    """Like tanh, at a fraction of its cost."""
+    return value / math.sqrt(1.0 + value * value)
+
+
+@kernel
+def density_ratio(altitude_m: float) -> float:
+    """Density over that at sea level, in the standard troposphere."""
+    return math.pow(1.0 - 2.25577e-5 * clamp(altitude_m, -500.0, 20_000.0), 4.25588)

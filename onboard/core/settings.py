@@ -23,18 +23,23 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The base of every settings class: a misspelt key is an error."""
 
 
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    if len(raw) > limit:
+        raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB")
+    return raw
+
+
 def read(path: Path, *, toml: bool = False) -> Any:
     """The contents of a UTF-8 file of JSON or TOML, in which every number is finite."""
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
-        if len(raw) > MAX_FILE_BYTES:
-            raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        text = raw.decode("utf-8-sig")
+        text = read_bytes(path).decode("utf-8-sig")
         data = tomllib.loads(text) if toml else json.loads(text)
         _require_finite(data, "$")
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

@@ -1,0 +1,34 @@
+"""How well placed each vehicle is against each track."""
+
+import math
+
+import numpy as np
+
+from onboard.core.geometry import angle_between, minus, norm, triple
+from onboard.core.jit import kernel
+from onboard.core.layout import NORTH, V_NORTH, Bools, Floats, Ints
+
+
+@kernel
+def slots_of(live: Bools, kind: Ints, wanted: int) -> Ints:
+    return np.flatnonzero(live & (kind == wanted))
+
+
+@kernel
+def advantages(tracks: Floats, vehicles: Ints, others: Ints) -> tuple[Floats, Floats]:
+    """S = A_ij − A_ji, and the distance, as (others, vehicles) matrices. A is 1 head towards, and 0 head away."""
+    advantage, distance = np.empty((len(others), len(vehicles))), np.empty((len(others), len(vehicles)))
+    for j, other in enumerate(others):
+        for i, vehicle in enumerate(vehicles):
+            line = minus(triple(tracks[other], NORTH), triple(tracks[vehicle], NORTH))
+            ours = angle_between(triple(tracks[vehicle], V_NORTH), line)
+            theirs = math.pi - angle_between(triple(tracks[other], V_NORTH), line)
+            advantage[j, i] = (theirs - ours) / math.pi
+            distance[j, i] = norm(line)
+    return advantage, distance
+
+
+@kernel
+def published_utility(advantage: Floats, threat_weight: float) -> Floats:
+    """U = max(S, 0) + β·max(−S, 0)."""
+    return np.maximum(advantage, -threat_weight * advantage)

@@ -1,0 +1,5 @@
+"""Where tracks are, and where they will be."""
+
+from onboard.prediction.quadratic import predict
+
+__all__ = ["predict"]

@@ -1,0 +1,41 @@
+"""The `skyherd` command."""
+
+import sys
+
+import typer
+
+from onboard.core.errors import UserError
+from skyherd.commands import evaluate
+from skyherd.output import printable
+
+# The extra that brings each optional library.
+EXTRAS = {
+    **dict.fromkeys(("jsbsim", "plotly", "scipy"), "sitl"),
+    **dict.fromkeys(("gymnasium", "onnx", "onnxscript", "pettingzoo", "tensorboard", "torch"), "train"),
+    "ray": "cluster",
+}
+
+app = typer.Typer(
+    help="Autonomy for teams of fixed-wing UAVs that follow intruding drones at a stand-off distance.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(evaluate.app, name="evaluate")
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        _refuse(str(error))
+    except ModuleNotFoundError as error:
+        if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
+            raise
+        _refuse(f"this command needs {error.name}: run `pip install '.[{extra}]'` in Skyherd's folder")
+
+
+def _refuse(message: str) -> None:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,12 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of every random draw.")]
+BundlePath = Annotated[Path | None, typer.Option("--bundle", help="A bundle folder. The default is the shipped game.")]
+Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many episodes to fly.")]
+Processes = Annotated[int, typer.Option(min=0, max=256, help="Worker processes; 0 is one for each core.")]
