@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from onboard.core.settings import NonNegative, Positive, Settings
+from onboard.core.settings import NonNegative, Positive, Settings, Share
 
 # Part of the product's scope: no setting goes below these.
 SEPARATION_FLOOR_M = {"small": 30.0, "large": 150.0}
@@ -45,15 +45,39 @@ class Performance(Settings, frozen=True):
     cruise_mps: Positive
     cruise_m: Positive
     stall_mps: Positive  # equivalent airspeed at which the most lift that can be pulled just holds level flight
-    roll_rate_rps: Positive
+    roll_rate_rps: Positive  # at the cruise point; it scales with equivalent airspeed
+    lag_s: Positive  # how long roll rate and load take to follow the sticks
+    escape_load: Annotated[float, msgspec.Meta(gt=1)]  # pulled in a recovery, where there is speed enough
+    escape_climb_rad: Positive  # the steepest climb or descent of a recovery
+    thrust_mps2: Positive  # level acceleration at full throttle, at the cruise point
+    idle_mps2: Positive  # level deceleration at idle, at the cruise point
+    lift_to_drag: Positive  # at the most lift that can be pulled
     sight_m: Positive  # the range at which following takes place
 
 
 class Gains(Settings, frozen=True):
-    """The classical controller."""
+    """The classical controller. Stick gains hold at the cruise point, and are scheduled on equivalent airspeed."""
 
-    bank_gain: Positive
-    load_gain: NonNegative
+    heading_gain: Positive  # turn rate per heading error, 1/s
+    altitude_gain: Positive  # climb rate per altitude error, 1/s
+    climb_gain: Positive  # vertical acceleration per climb-rate error, 1/s
+    bank_gain: Positive  # roll rate per bank error, 1/s
+    max_bank_rad: Annotated[float, msgspec.Meta(gt=0, le=1.5)]
+    max_climb_rad: Positive
+    max_roll_rps: Positive
+    smoothing_s: NonNegative  # the time constant through which roll rate and load are asked for
+    aileron_per_rps: Positive
+    roll_damping: NonNegative  # aileron per roll-rate error
+    bank_integral: NonNegative  # aileron per second per bank error
+    elevator_trim: float  # at zero lift
+    elevator_per_g: Positive
+    load_gain: NonNegative  # elevator per load error
+    load_integral: NonNegative  # the same, per second
+    pitch_damping: NonNegative  # elevator per rad/s of pitch rate that the load does not account for
+    slip_gain: NonNegative  # rudder per radian of sideslip
+    throttle_trim: Share
+    speed_gain: Positive  # throttle per m/s
+    speed_integral: NonNegative  # the same, per second
 
 
 class Airframe(Settings, frozen=True):

@@ -1,0 +1,195 @@
+"""Flies one escape on a point mass, and measures the room that it leaves to every limit."""
+
+import math
+from typing import NamedTuple
+
+from onboard.core.airframe import Record
+from onboard.core.geometry import (
+    GRAVITY,
+    Vector,
+    body_axes,
+    clamp,
+    closest_approach,
+    density_ratio,
+    dot,
+    minus,
+    norm,
+    triple,
+)
+from onboard.core.jit import kernel
+from onboard.core.layout import AIRSPEED, ALPHA, BETA, DOWN, LOAD, NORTH, ROLL, V_NORTH, Floats, P
+from onboard.safety.escape import (
+    bank_error,
+    escape_demand,
+    escape_load,
+    escape_slope,
+    height_margin,
+    load_towards,
+    roll_gain,
+    speed_margin,
+)
+from onboard.safety.events import CEILING, FAST, FENCE, FLOOR, SEPARATION, SLOW, STEEP
+from onboard.safety.fence import clearance
+from onboard.safety.traffic import (
+    SIDE,
+    SIDE_STEP,
+    STEPS,
+    STRAIGHT,
+    TURNING,
+    ahead,
+    separation_margin,
+    step_length,
+)
+
+_MAX_STEPS = 96
+_AMPLE = 2.5  # margins of room beyond which more is worth nothing
+_PITCH_MARGIN = 0.04  # of the sine of pitch
+_FENCE_TURN_RAD = 1.5 * math.pi  # enough to come back out of a corner
+
+
+class Start(NamedTuple):
+    """What the rollouts of one aircraft share."""
+
+    position: Vector
+    air_velocity: Vector
+    wind: Vector
+    bank_rad: float
+    roll_rps: float
+    load: float
+    stall_mps: float  # true airspeed
+    thinning: float  # air density over that at the cruise point
+    lead_s: float  # how long the policy flies before the escape begins
+    dt: float
+    fence_m: float  # clearance
+    fence_s: float  # how long to follow an escape for the fence's sake
+
+
+@kernel
+def start_of(own: Floats, edges: Floats, lead_s: float, airframe: Record) -> Start:
+    nose, wing, belly = body_axes(own)
+    velocity, speed = triple(own, V_NORTH), own[AIRSPEED]
+    course = ahead(ahead(nose, belly, math.tan(own[ALPHA])), wing, math.tan(own[BETA]))
+    drift = ahead(velocity, course, -speed / norm(course))
+    wind = (drift[0], drift[1], 0.0)
+    density = density_ratio(-own[DOWN])
+    stall_mps = airframe.stall_mps / math.sqrt(density)
+    load = escape_load(speed, stall_mps, airframe)
+    dt = step_length(load, airframe)
+    position = triple(own, NORTH)
+    fence_m = clearance(edges, position[0], position[1])
+    turn_mps2 = GRAVITY * math.sqrt(max(load**2 - 1.0, 0.25))
+    fence_s = STEPS * dt + _FENCE_TURN_RAD * max(speed, airframe.cruise_mps) / turn_mps2
+    if fence_m > 1.5 * fence_s * (max(speed, airframe.cruise_mps) + norm(wind)):
+        fence_s = 0.0
+    thinning = density / density_ratio(airframe.cruise_m)
+    air = minus(velocity, wind)
+    return Start(position, air, wind, own[ROLL], own[P], own[LOAD], stall_mps, thinning, lead_s, dt, fence_m, fence_s)
+
+
+@kernel
+def _shortfall(room: float) -> float:
+    return 0.0 if room >= _AMPLE else (_AMPLE - room) ** 3
+
+
+@kernel
+def _acceleration(air: Vector, right_g: float, up_g: float, start: Start, airframe: Record) -> Vector:
+    """From lift, gravity, drag, and a throttle that seeks cruise speed."""
+    speed, level = norm(air), max(math.sqrt(air[0] ** 2 + air[1] ** 2), 1e-3)
+    north, east, slope, flat = air[0] / level, air[1] / level, -air[2] / speed, level / speed
+    sought = airframe.speed_gain * (airframe.thrust_mps2 + airframe.idle_mps2) * (airframe.cruise_mps - speed)
+    thrust = clamp(sought + GRAVITY * slope, -airframe.idle_mps2, airframe.thrust_mps2 * min(start.thinning, 1.0))
+    drag = GRAVITY * (right_g**2 + up_g**2 - 1.0) * (start.stall_mps / speed) ** 2 / airframe.lift_to_drag
+    along, right, up = thrust - max(drag, 0.0), GRAVITY * right_g, GRAVITY * up_g
+    forward = along * flat - up * slope
+    return forward * north - right * east, forward * east + right * north, GRAVITY - along * slope - up * flat
+
+
+@kernel
+def _traffic_room(
+    threats: Floats, count: int, step: int, before: Vector, after: Vector, time_s: float, airframe: Record
+) -> tuple[float, float]:
+    """The least room to any threat during a step, and the sum of the shortfalls."""
+    least, cost = math.inf, 0.0
+    separation_m, margin_m = airframe.min_separation_m, separation_margin(time_s, airframe)
+    for k in range(count):
+        miss_m = math.inf
+        for path in (TURNING, STRAIGHT):
+            old = (threats[k, step - 1, path], threats[k, step - 1, path + 1], threats[k, step - 1, path + 2])
+            new = (threats[k, step, path], threats[k, step, path + 1], threats[k, step, path + 2])
+            offset = minus(after, new)
+            miss_m = min(miss_m, closest_approach(minus(before, old), offset))
+        room = (miss_m - separation_m) / margin_m
+        if step == threats[k, STEPS + 1, SIDE_STEP] and room < 2.0 * _AMPLE:
+            side = (threats[k, STEPS + 1, SIDE], threats[k, STEPS + 1, SIDE + 1], threats[k, STEPS + 1, SIDE + 2])
+            room = min(room, max(dot(offset, side) / (0.6 * separation_m), -0.5))
+        least, cost = min(least, room), cost + _shortfall(room)
+    return least, cost
+
+
+@kernel
+def roll_out(
+    escape: int, start: Start, threats: Floats, count: int, edges: Floats, needed: float, airframe: Record
+) -> tuple[int, float]:
+    """The events of the limits to which `escape` leaves less than `needed` margins, and a cost to rank it by."""
+    position, air, bank, roll_rps, load = start.position, start.air_velocity, start.bank_rad, start.roll_rps, start.load
+    height_m, spare_mps = height_margin(airframe), speed_margin(airframe)
+    slowest, steepest = max(airframe.min_speed_mps, start.stall_mps), math.sin(airframe.max_pitch_rad)
+    roll_per_mps = airframe.roll_rate_rps * math.sqrt(start.thinning) / airframe.cruise_mps
+    events, grave, mild = 0, 0.0, 0.0
+    time_s, fence_m, dt = 0.0, start.fence_m, start.lead_s
+    sin_bank, cos_bank = math.sin(bank), math.cos(bank)
+    speed = norm(air)
+    for step in range(1, _MAX_STEPS):
+        old_load, slope = load, -air[2] / speed
+        wanted = escape_slope(escape, -position[2], speed, start.stall_mps, airframe)
+        if step > STEPS and time_s > start.fence_s and abs(wanted - slope) < 0.2:
+            break
+        if step == 1:
+            bank += roll_rps * dt
+        else:
+            dt = start.dt
+            right, up = escape_demand(escape, wanted, slope, speed, start.stall_mps, airframe)
+            gain = min(roll_gain(airframe), 1.0 / dt)
+            sought_rps = clamp(gain * bank_error(right, up, bank), -roll_per_mps * speed, roll_per_mps * speed)
+            blend = dt / (dt + airframe.lag_s)
+            roll_rps += blend * (sought_rps - roll_rps)
+            bank += roll_rps * dt
+        old_right, old_up = old_load * sin_bank, old_load * cos_bank
+        sin_bank, cos_bank = math.sin(bank), math.cos(bank)
+        if step > 1:
+            load += blend * (load_towards(right, up, sin_bank, cos_bank) - load)
+        right, up = 0.5 * (old_right + load * sin_bank), 0.5 * (old_up + load * cos_bank)
+        # The midpoint rule: a plain Euler step would gain speed in every turn.
+        halfway = ahead(air, _acceleration(air, right, up, start, airframe), 0.5 * dt)
+        air = ahead(air, _acceleration(halfway, right, up, start, airframe), dt)
+        before, position = position, ahead(ahead(position, halfway, dt), start.wind, dt)
+        time_s, speed = time_s + dt, norm(air)
+
+        slope, lift_share = -air[2] / speed, up * (start.stall_mps / speed) ** 2
+        sin_pitch = slope + 0.7 * airframe.max_alpha_rad * lift_share * math.sqrt(max(1.0 - slope**2, 0.0))
+        for event, room in (
+            (CEILING, (airframe.ceiling_m + position[2]) / height_m),
+            (SLOW, (speed - slowest) / spare_mps),
+            (FAST, (airframe.max_speed_mps - speed) / spare_mps),
+            (STEEP, (steepest - abs(sin_pitch)) / _PITCH_MARGIN),
+        ):
+            events |= 0 if room >= needed else event
+            mild += _shortfall(room)
+        room = (-position[2] - airframe.floor_m) / height_m
+        events |= 0 if room >= needed else FLOOR
+        grave += _shortfall(room)
+        if step <= STEPS and count > 0:
+            room, cost = _traffic_room(threats, count, step, before, position, time_s, airframe)
+            events |= 0 if room >= needed else SEPARATION
+            grave += cost
+        if time_s <= start.fence_s:
+            # Clearance falls no faster than the aircraft moves, so it is measured again only once it could matter.
+            moved_m = norm(minus(position, before))
+            margin_m = moved_m + airframe.cruise_mps * (0.2 + 0.02 * time_s)
+            fence_m -= moved_m
+            if not fence_m > _AMPLE * margin_m:
+                fence_m = clearance(edges, position[0], position[1])
+            events |= 0 if fence_m >= needed * margin_m else FENCE
+            mild += _shortfall(fence_m / margin_m)
+    # However far an aircraft is outside its fence or envelope, the way back must not outweigh the ground or traffic.
+    return events, grave + 5.0 * math.log1p(mild)
