@@ -46,16 +46,20 @@ class ClassicalController:
 def bank_and_load(own: Floats, command: Floats, airframe: Record) -> tuple[float, float]:
     """The outer loops. Altitude has first call on the lift, and the turn gets what is left."""
     speed = own[AIRSPEED]
-    steepest_mps = speed * math.sin(airframe.max_climb_rad)
-    climb_mps = clamp(airframe.altitude_gain * (command[ALTITUDE] + own[DOWN]), -steepest_mps, steepest_mps)
-    up = 1.0 + airframe.climb_gain * (climb_mps + own[V_DOWN]) / GRAVITY
     most = min((equivalent_airspeed(own) / airframe.stall_mps) ** 2, 1.0 / math.cos(airframe.max_bank_rad))
-    up = clamp(up, 0.4, max(1.0, 0.7 * most))
-    widest = min(math.sqrt(max(most**2 - up**2, 0.1)), up * math.tan(airframe.max_bank_rad))
+    spare = clamp(0.6 * (most - 1.0), 0.15, 1.0)  # in g, for changing the climb rate
+    error_m = command[ALTITUDE] + own[DOWN]
+    # No faster than it can be stopped in the height that is left.
+    steepest_mps = min(speed * math.sin(airframe.max_climb_rad), math.sqrt(spare * GRAVITY * abs(error_m)))
+    climb_mps = clamp(airframe.altitude_gain * error_m, -steepest_mps, steepest_mps)
+    up = 1.0 + clamp(airframe.climb_gain * (climb_mps + own[V_DOWN]) / GRAVITY, -spare, spare)
+    # A push does not steepen the bank: the wings would swing to and fro at every change of climb rate.
+    banked_up = max(up, 1.0)
+    widest = min(math.sqrt(max(most**2 - banked_up**2, 0.1)), banked_up * math.tan(airframe.max_bank_rad))
     side = clamp(airframe.heading_gain * wrap(command[HEADING] - own[YAW]) * speed / GRAVITY, -widest, widest)
     # This is up / cos(bank) as far as the steepest bank, and falls to nothing on the wing tip.
     level = math.cos(own[ROLL])
-    return math.atan2(side, up), up * max(level, 0.0) / max(level, math.cos(airframe.max_bank_rad)) ** 2
+    return math.atan2(side, banked_up), up * max(level, 0.0) / max(level, math.cos(airframe.max_bank_rad)) ** 2
 
 
 @kernel

@@ -10,7 +10,7 @@ from onboard.core.layout import AIRSPEED, ALPHA, BETA, DOWN, LOAD, PITCH, ROLL, 
 Sticks = tuple[float, float, float, float]
 
 # The share of the limits on load and angle of attack that a controller may ask for. The rest is for overshoot.
-USABLE = 0.8
+USABLE = 0.85
 
 
 @kernel

@@ -51,14 +51,13 @@ def escape_slope(escape: int, altitude_m: float, speed_mps: float, stall_mps: fl
 
 @kernel
 def escape_demand(
-    escape: int, wanted_slope: float, slope: float, speed_mps: float, stall_mps: float, airframe: Record
+    escape: int, wanted_slope: float, slope: float, speed_mps: float, most: float, airframe: Record
 ) -> tuple[float, float]:
-    """The lift to aim for, in g: its parts to the right of the flight path and above it."""
+    """The lift to aim for, of `most` g at most: its parts to the right of the flight path and above it."""
     turn = turn_and_climb(escape)[0]
-    most = escape_load(speed_mps, stall_mps, airframe)
     up = math.sqrt(max(1.0 - slope**2, 0.0)) + 0.3 / airframe.lag_s * (wanted_slope - slope) * speed_mps / GRAVITY
     if turn == 0:
-        return 0.0, clamp(up, max(0.5 * airframe.min_load, -0.3 * most), most)
+        return 0.0, clamp(up, max(0.5 * airframe.min_load, -0.4 * most), most)
     up = clamp(up, -0.5 * (most - 1.0), min(most, 0.3 + 0.7 * most))
     return turn * math.sqrt(max(most**2 - up**2, 0.0)), up
 

@@ -22,7 +22,8 @@ from onboard.safety.look_ahead import ESCAPE, EVENTS, MODE, hold_faults
 from onboard.safety.recovery import describe, finite, recovery_sticks
 
 _STICK_RATE = 12.0  # travel per second: no step at a hand-over, yet faster than any actuator
-_WATCH = 0.5  # the share of a load or angle-of-attack limit beyond which the elevator is checked
+_WATCH = 0.5  # the share of a load or angle-of-attack limit beyond which feedback eases the elevator
+_SLACK = 1.3  # before that, the elevator may go this far past its steady position at the limit
 
 
 @kernel
@@ -37,13 +38,16 @@ def _faults(own: Floats, command: Floats, sticks: Floats) -> int:
 
 @kernel
 def _eased_elevator(own: Floats, elevator: float, airframe: Record) -> float:
-    """No more pull or push than the inner loop would use to fly at the limit."""
-    pulling = own[LOAD] > 1.0 + _WATCH * (airframe.max_load - 1.0) or own[ALPHA] > _WATCH * airframe.max_alpha_rad
-    if not (pulling or own[LOAD] < 1.0 + _WATCH * (airframe.min_load - 1.0)):
-        return elevator
-    load = usable_load(own, airframe.max_load if pulling else airframe.min_load, airframe)
-    limit = clamp(elevator_for(own, load, stick_scale(own, airframe), airframe), -1.0, 1.0)
-    return limit if (limit > elevator if pulling else limit < elevator) else elevator
+    """No more than the inner loop would use at the limit. Load builds too fast at speed for feedback alone."""
+    scale = stick_scale(own, airframe)
+    per_g = _SLACK * airframe.elevator_per_g * scale**2
+    most = airframe.elevator_trim - per_g * airframe.max_load
+    least = airframe.elevator_trim - per_g * airframe.min_load
+    if own[LOAD] > 1.0 + _WATCH * (airframe.max_load - 1.0) or own[ALPHA] > _WATCH * airframe.max_alpha_rad:
+        most = max(most, elevator_for(own, usable_load(own, airframe.max_load, airframe), scale, airframe))
+    elif own[LOAD] < 1.0 + _WATCH * (airframe.min_load - 1.0):
+        least = min(least, elevator_for(own, usable_load(own, airframe.min_load, airframe), scale, airframe))
+    return clamp(clamp(elevator, most, least), -1.0, 1.0)
 
 
 @kernel

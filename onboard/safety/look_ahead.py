@@ -22,7 +22,7 @@ from onboard.safety.events import (
     gravest,
 )
 from onboard.safety.recovery import describe, finite
-from onboard.safety.rollout import Start, roll_out, start_of
+from onboard.safety.rollout import Start, at_ease, roll_out, start_of
 from onboard.safety.traffic import choose_side, could_meet, extrapolate
 
 # The rows of the monitor's status array.
@@ -109,10 +109,14 @@ def decide(
                 state, start, tracks[sky[row]], live[sky[row]], slot[row], threats, airframe
             )
             engaged = escaping(status[MODE, row])
-            status[ESCAPE, row], hazards = _search(status[ESCAPE, row], engaged, start, threats, count, edges, airframe)
-            events |= faults | hazards
             events |= 0 if abs(state[ALPHA]) < airframe.max_alpha_rad else STALL
             events |= 0 if airframe.min_load < state[LOAD] < airframe.max_load else OVERLOAD
+            first = LEVEL if events & (STALL | OVERLOAD) else status[ESCAPE, row]
+            if count == 0 and at_ease(state, start, airframe):
+                status[ESCAPE, row], hazards = LEVEL, 0
+            else:
+                status[ESCAPE, row], hazards = _search(first, engaged, start, threats, count, edges, airframe)
+            events |= faults | hazards
         else:
             events |= BAD_STATE
         if events & FAULTS:

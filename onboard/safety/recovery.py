@@ -12,6 +12,7 @@ from onboard.safety.escape import (
     LEVEL,
     bank_error,
     escape_demand,
+    escape_load,
     escape_slope,
     load_towards,
     roll_gain,
@@ -20,6 +21,8 @@ from onboard.safety.escape import (
 from onboard.safety.events import Mode, escaping
 
 RECOVERY_SIZE = 6
+
+_RESERVE = 1.2  # it asks for more load than the look-ahead counted on, so that it gains on a late start
 
 
 @kernel
@@ -41,7 +44,8 @@ def _demand(own: Floats, command: Floats, mode: int, escape: int, airframe: Reco
         escape = escape if escaping(mode) else LEVEL
         stall_mps = airframe.stall_mps / math.sqrt(density_ratio(-own[DOWN]))
         wanted = escape_slope(escape, -own[DOWN], own[AIRSPEED], stall_mps, airframe)
-        right, up = escape_demand(escape, wanted, -own[V_DOWN] / own[AIRSPEED], own[AIRSPEED], stall_mps, airframe)
+        most = _RESERVE * escape_load(own[AIRSPEED], stall_mps, airframe)
+        right, up = escape_demand(escape, wanted, -own[V_DOWN] / own[AIRSPEED], own[AIRSPEED], most, airframe)
         roll_rps, fastest = roll_gain(airframe) * bank_error(right, up, own[ROLL]), 1.5 * airframe.roll_rate_rps
         load, speed = load_towards(right, up, math.sin(own[ROLL]), math.cos(own[ROLL])), airframe.cruise_mps
     return clamp(roll_rps, -fastest, fastest), usable_load(own, load, airframe), speed

@@ -17,7 +17,7 @@ from onboard.core.geometry import (
     triple,
 )
 from onboard.core.jit import kernel
-from onboard.core.layout import AIRSPEED, ALPHA, BETA, DOWN, LOAD, NORTH, ROLL, V_NORTH, Floats, P
+from onboard.core.layout import AIRSPEED, ALPHA, BETA, DOWN, LOAD, NORTH, ROLL, V_DOWN, V_NORTH, Floats, P
 from onboard.safety.escape import (
     bank_error,
     escape_demand,
@@ -43,8 +43,9 @@ from onboard.safety.traffic import (
 
 _MAX_STEPS = 96
 _AMPLE = 2.5  # margins of room beyond which more is worth nothing
-_PITCH_MARGIN = 0.04  # of the sine of pitch
+_PITCH_MARGIN = 0.06  # of the sine of pitch
 _FENCE_TURN_RAD = 1.5 * math.pi  # enough to come back out of a corner
+_FENCE_WEIGHT = 5.0  # a long turn runs near the least speed throughout, which must not count for more than a breach
 
 
 class Start(NamedTuple):
@@ -84,6 +85,22 @@ def start_of(own: Floats, edges: Floats, lead_s: float, airframe: Record) -> Sta
     thinning = density / density_ratio(airframe.cruise_m)
     air = minus(velocity, wind)
     return Start(position, air, wind, own[ROLL], own[P], own[LOAD], stall_mps, thinning, lead_s, dt, fence_m, fence_s)
+
+
+@kernel
+def at_ease(own: Floats, start: Start, airframe: Record) -> bool:
+    """So far inside the envelope and the fence that levelling off is sure to be clear."""
+    spare_mps = 3.0 * speed_margin(airframe)
+    spare_m = 3.0 * height_margin(airframe) + STEPS * start.dt * (abs(own[V_DOWN]) + GRAVITY * abs(own[LOAD]))
+    return bool(
+        start.fence_s == 0.0
+        and abs(own[ROLL]) < 1.55
+        and abs(own[V_DOWN]) < 0.25 * airframe.max_pitch_rad * own[AIRSPEED]
+        and max(airframe.min_speed_mps, start.stall_mps) + spare_mps
+        < own[AIRSPEED]
+        < airframe.max_speed_mps - spare_mps
+        and airframe.floor_m + spare_m < -own[DOWN] < airframe.ceiling_m - spare_m
+    )
 
 
 @kernel
@@ -148,7 +165,8 @@ def roll_out(
             bank += roll_rps * dt
         else:
             dt = start.dt
-            right, up = escape_demand(escape, wanted, slope, speed, start.stall_mps, airframe)
+            most = escape_load(speed, start.stall_mps, airframe)
+            right, up = escape_demand(escape, wanted, slope, speed, most, airframe)
             gain = min(roll_gain(airframe), 1.0 / dt)
             sought_rps = clamp(gain * bank_error(right, up, bank), -roll_per_mps * speed, roll_per_mps * speed)
             blend = dt / (dt + airframe.lag_s)
@@ -190,6 +208,6 @@ def roll_out(
             if not fence_m > _AMPLE * margin_m:
                 fence_m = clearance(edges, position[0], position[1])
             events |= 0 if fence_m >= needed * margin_m else FENCE
-            mild += _shortfall(fence_m / margin_m)
+            mild += _FENCE_WEIGHT * _shortfall(fence_m / margin_m)
     # However far an aircraft is outside its fence or envelope, the way back must not outweigh the ground or traffic.
     return events, grave + 5.0 * math.log1p(mild)
