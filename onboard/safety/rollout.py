@@ -105,7 +105,8 @@ def at_ease(own: Floats, start: Start, airframe: Record) -> bool:
 
 @kernel
 def _shortfall(room: float) -> float:
-    return 0.0 if room >= _AMPLE else (_AMPLE - room) ** 3
+    """Gentle while the margin is whole, so that no amount of comfort elsewhere pays for a breach."""
+    return 0.0 if room >= _AMPLE else (_AMPLE - room) ** 2 + 100.0 * min(room - 1.0, 0.0) ** 2
 
 
 @kernel
@@ -195,19 +196,21 @@ def roll_out(
             mild += _shortfall(room)
         room = (-position[2] - airframe.floor_m) / height_m
         events |= 0 if room >= needed else FLOOR
-        grave += _shortfall(room)
+        grave += 0.0 if room >= 1.0 else _shortfall(room)
+        mild += _shortfall(room)
         if step <= STEPS and count > 0:
             room, cost = _traffic_room(threats, count, step, before, position, time_s, airframe)
             events |= 0 if room >= needed else SEPARATION
             grave += cost
         if time_s <= start.fence_s:
-            # Clearance falls no faster than the aircraft moves, so it is measured again only once it could matter.
+            # The margin covers a boundary between two steps, and a policy that starts to roll the wrong way.
             moved_m = norm(minus(position, before))
-            margin_m = moved_m + airframe.cruise_mps * (0.2 + 0.02 * time_s)
+            margin_m = moved_m + airframe.cruise_mps * (start.lead_s + 2.0 * airframe.lag_s + 0.02 * time_s)
+            # Clearance falls no faster than the aircraft moves, so it is measured again only once it could matter.
             fence_m -= moved_m
             if not fence_m > _AMPLE * margin_m:
                 fence_m = clearance(edges, position[0], position[1])
             events |= 0 if fence_m >= needed * margin_m else FENCE
             mild += _FENCE_WEIGHT * _shortfall(fence_m / margin_m)
     # However far an aircraft is outside its fence or envelope, the way back must not outweigh the ground or traffic.
-    return events, grave + 5.0 * math.log1p(mild)
+    return events, grave + 20.0 * math.log1p(mild / 20.0)
