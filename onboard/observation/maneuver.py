@@ -13,10 +13,10 @@ from onboard.observation.features import Feature
 from onboard.prediction.tracker import predicted
 
 # Columns that rule pilots and rewards read.
-OWN_AIRSPEED, OWN_PITCH, RANGE, BEARING, ELEVATION, NOSE_ANGLE, TAIL_ANGLE = 4, 9, 11, 12, 13, 16, 17
+OWN_AIRSPEED, RANGE, BEARING, ELEVATION, NOSE_ANGLE, TAIL_ANGLE, CLOSING_SPEED = 4, 11, 12, 13, 16, 17, 18
 FIRST_MOMENT, MOMENT_SIZE = 19, 8
-# Columns within a moment.
-MOMENT_ELEVATION, MOMENT_AZIMUTH = 3, 4
+# Columns within a moment, which starts with the relative position.
+MOMENT_ELEVATION, MOMENT_AZIMUTH, MOMENT_VELOCITY = 3, 4, 5
 
 _FINE_RAD = 0.08
 

@@ -36,6 +36,11 @@ class Aircraft(Settings, frozen=True):
     jsbsim: Model
     control_test: ControlTest
     format: int = FORMAT
+    turn_mps: Positive | None = None  # the speed at which rule pilots turn; the default is the slowest command
+
+    @property
+    def best_turn_mps(self) -> float:
+        return self.turn_mps or self.airframe.commands.slow_mps
 
 
 def load_aircraft(name: str) -> Aircraft:

@@ -1,0 +1,33 @@
+"""A run's checkpoint: tensors and plain data, written whole or not at all."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from onboard.core import settings
+from onboard.core.errors import UserError
+
+FORMAT = 1
+FILE = "checkpoint.pt"
+
+
+def save(run: Path, contents: dict[str, Any]) -> None:
+    partial = run / f"{FILE}.partial"
+    with partial.open("wb") as file:
+        torch.save({"format": FORMAT} | contents, file)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(run / FILE)
+
+
+def load(run: Path) -> dict[str, Any]:
+    if not (run / FILE).is_file():
+        raise UserError(f"{run} is not a training run: it has no {FILE}")
+    try:
+        contents: dict[str, Any] = torch.load(run / FILE, "cpu", weights_only=True)
+    except Exception:  # a damaged archive can fail in any of several libraries
+        raise UserError(f"{run / FILE} is damaged, or is not a checkpoint") from None
+    settings.require_format(contents, FORMAT, run / FILE)
+    return contents

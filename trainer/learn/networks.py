@@ -1,0 +1,160 @@
+"""Actors and critics."""
+
+import math
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from onboard.core.layout import COMMAND_SIZE, SURFACE_SIZE
+from onboard.guidance.actions import LOGIT_SIZE
+from onboard.observation.features import Feature
+
+WIDTH = 128
+
+
+def mlp(*widths: int, last_gain: float | None = None) -> nn.Sequential:
+    """ReLU layers with orthogonal weights. With `last_gain`, the last layer is linear."""
+    layers: list[nn.Module] = []
+    for index, (inputs, outputs) in enumerate(pairwise(widths)):
+        gain = last_gain if index == len(widths) - 2 else None
+        linear = nn.Linear(inputs, outputs)
+        nn.init.orthogonal_(linear.weight, gain or math.sqrt(2))
+        nn.init.zeros_(linear.bias)
+        layers += [linear] if gain else [linear, nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers)
+
+
+class Normaliser(nn.Module):
+    """Fixed offsets and scales from the features. A masked feature becomes zero."""
+
+    offset: Tensor
+    gain: Tensor
+
+    def __init__(self, features: Sequence[Feature], masked: Collection[str] = ()) -> None:
+        super().__init__()
+        self.register_buffer("offset", torch.tensor([f.offset for f in features]))
+        self.register_buffer("gain", torch.tensor([0.0 if f.name in masked else 1 / f.scale for f in features]))
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return (observation - self.offset) * self.gain
+
+
+class _Actor(nn.Module):
+    """`forward` is the deterministic policy that is exported. The other methods take normalised inputs."""
+
+    memory_size = 0
+
+    def __init__(self, features: Sequence[Feature], masked: Collection[str]) -> None:
+        super().__init__()
+        self.normalise = Normaliser(features, masked)
+
+
+class GaussianActor(_Actor):
+    """The controller. Its exploration noise follows a schedule, and is not learned."""
+
+    noise: Tensor
+
+    def __init__(self, features: Sequence[Feature], masked: Collection[str] = ()) -> None:
+        super().__init__(features, masked)
+        self.body = mlp(len(features), WIDTH, WIDTH, SURFACE_SIZE, last_gain=0.01)
+        self.register_buffer("noise", torch.ones(SURFACE_SIZE))
+
+    def forward(self, observation: Tensor) -> Tensor:
+        action: Tensor = self.body(self.normalise(observation))
+        return action
+
+    def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
+        return self.body(inputs).float(), memory
+
+    def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
+        return torch.randn(*shape, SURFACE_SIZE, generator=generator) * self.noise
+
+    def sample(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        return outputs + draws
+
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        return -0.5 * ((actions - outputs) / self.noise).square().sum(-1)
+
+    def regulariser(self, outputs: Tensor) -> Tensor:
+        """Beyond a stick's stop, noise has no effect and the policy could never come back."""
+        return (outputs.abs() - 1.0).relu().square().sum(-1)
+
+
+class RecurrentActor(_Actor):
+    """The manoeuvre policy: two layers, a GRU, and a head for each of heading, altitude and speed."""
+
+    memory_size = WIDTH
+
+    def __init__(self, features: Sequence[Feature], masked: Collection[str] = ()) -> None:
+        super().__init__(features, masked)
+        self.body = mlp(len(features), WIDTH, WIDTH)
+        self.gru = nn.GRUCell(WIDTH, WIDTH)
+        self.heads = mlp(WIDTH, LOGIT_SIZE, last_gain=0.01)
+
+    def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        seen = self.body(self.normalise(observation))
+        memory = self.gru(seen, memory)
+        return self.heads(seen + memory), memory
+
+    def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits for (time, batch) inputs, and the memory after the last."""
+        seen, memories = self.body(inputs), []
+        for step, keep in zip(seen, (~fresh).unsqueeze(-1), strict=True):
+            memory = self.gru(step, memory.to(seen.dtype) * keep)
+            memories.append(memory)
+        return self.heads(seen + torch.stack(memories)).float(), memory.float()
+
+    def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
+        """Gumbel noise: the largest of logit + draw is a sample."""
+        return -(-torch.rand(*shape, LOGIT_SIZE, generator=generator).log()).log()
+
+    def sample(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        return (outputs + draws).unflatten(-1, (COMMAND_SIZE, -1)).argmax(-1)
+
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        return _log_odds(outputs).gather(-1, actions.unsqueeze(-1)).sum((-1, -2))
+
+    def regulariser(self, outputs: Tensor) -> Tensor:
+        """Negative entropy."""
+        log_odds = _log_odds(outputs)
+        return (log_odds.exp() * log_odds).sum((-1, -2))
+
+
+Actor = GaussianActor | RecurrentActor
+
+
+def _log_odds(logits: Tensor) -> Tensor:
+    return logits.unflatten(-1, (COMMAND_SIZE, -1)).log_softmax(-1)
+
+
+class Critic(nn.Module):
+    """Regresses a discounted sum, in units of that sum's running spread (value normalisation)."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, inputs: int, width: int = WIDTH) -> None:
+        super().__init__()
+        self.body = mlp(inputs, width, width, 1, last_gain=0.1)
+        self.register_buffer("mean", torch.zeros(()))
+        self.register_buffer("spread", torch.ones(()))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        value: Tensor = self.body(inputs).squeeze(-1).float() * self.spread + self.mean
+        return value
+
+    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        error: Tensor = (self(inputs) - targets) / self.spread
+        return error.square()
+
+    @torch.no_grad()
+    def rescale(self, targets: Tensor) -> None:
+        """Follow the targets' mean and spread, and leave every prediction as it was."""
+        mean, spread = self.mean.lerp(targets.mean(), 0.05), self.spread.lerp(targets.std() + 1e-3, 0.05)
+        last = self.body[-1]
+        assert isinstance(last, nn.Linear)
+        last.weight *= self.spread / spread
+        last.bias.copy_((last.bias * self.spread + self.mean - mean) / spread)
+        self.mean, self.spread = mean, spread

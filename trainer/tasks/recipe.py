@@ -1,0 +1,32 @@
+"""What a run was asked to train. It is stored in the checkpoint, and a run resumes only under the same."""
+
+from typing import Literal
+
+from onboard.core.settings import Positive, Settings
+from onboard.observation.control import control_features
+from onboard.observation.features import Feature
+from onboard.observation.maneuver import maneuver_features
+from sitl.airframes import Aircraft
+from trainer.learn.networks import Actor, GaussianActor, RecurrentActor
+
+CONTROLLER = "controller"  # the folder, in a manoeuvre run, that holds a copy of the frozen controller's bundle
+
+Task = Literal["control", "maneuver"]
+Smoothing = Literal["both", "sag", "penalty", "none"]
+
+
+class Recipe(Settings, frozen=True):
+    task: Task
+    aircraft: Aircraft
+    seed: int = 0
+    minutes: Positive | None = None  # of CPU time
+    steps: int | None = None
+    mask: tuple[str, ...] = ()  # features that the actor does not see
+    smoothing: Smoothing = "both"
+    controller: str = ""  # the hash of the frozen controller
+
+    def features(self) -> list[Feature]:
+        return (control_features if self.task == "control" else maneuver_features)(self.aircraft.airframe)
+
+    def actor(self) -> Actor:
+        return (GaussianActor if self.task == "control" else RecurrentActor)(self.features(), self.mask)
