@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate
+from skyherd.commands import evaluate, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -22,6 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(train.train)
+app.command()(train.export)
 app.add_typer(evaluate.app, name="evaluate")
 
 

@@ -3,7 +3,7 @@
 import math
 
 from onboard.core.jit import kernel
-from onboard.core.layout import PITCH, ROLL, YAW, Floats
+from onboard.core.layout import ALPHA, BETA, PITCH, ROLL, YAW, Floats
 
 Vector = tuple[float, float, float]
 
@@ -69,6 +69,15 @@ def body_axes(state: Floats) -> tuple[Vector, Vector, Vector]:
         (sr * sp * cy - cr * sy, sr * sp * sy + cr * cy, sr * cp),
         (cr * sp * cy + sr * sy, cr * sp * sy - sr * cy, cr * cp),
     )
+
+
+@kernel
+def air_heading(state: Floats) -> float:
+    """The direction of flight through the air. It is the yaw, except in a pull or a slip, which swing only the nose."""
+    sin_roll, cos_roll = math.sin(state[ROLL]), math.cos(state[ROLL])
+    right, down = math.tan(state[BETA]) / math.cos(state[ALPHA]), math.tan(state[ALPHA])
+    forward = math.cos(state[PITCH]) + math.sin(state[PITCH]) * (right * sin_roll + down * cos_roll)
+    return float(state[YAW] + math.atan2(right * cos_roll - down * sin_roll, forward))
 
 
 @kernel

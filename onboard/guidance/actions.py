@@ -3,7 +3,7 @@
 import numpy as np
 
 from onboard.core.airframe import Record
-from onboard.core.geometry import clamp, wrap
+from onboard.core.geometry import air_heading, clamp, wrap
 from onboard.core.jit import kernel
 from onboard.core.layout import (
     AIRSPEED,
@@ -15,7 +15,6 @@ from onboard.core.layout import (
     SPEED,
     SURFACE_SIZE,
     THROTTLE,
-    YAW,
     Floats,
     Floats32,
     Ints,
@@ -49,7 +48,7 @@ def steer(airframe: Record, own: Floats, followed: Ints, steps: Floats, command:
             turn = clamp(steps[row, HEADING], -1.0, 1.0)
             altitude_m = clamp(steps[row, ALTITUDE], -1.0, 1.0) * airframe.altitude_step_m - state[DOWN]
             speed_mps = clamp(steps[row, SPEED], -1.0, 1.0) * airframe.speed_step_mps + state[AIRSPEED]
-        command[row, HEADING] = wrap(state[YAW] + turn * airframe.heading_step_rad)
+        command[row, HEADING] = wrap(air_heading(state) + turn * airframe.heading_step_rad)
         command[row, ALTITUDE] = clamp(altitude_m, airframe.low_m, airframe.high_m)
         command[row, SPEED] = clamp(speed_mps, airframe.slow_mps, airframe.fast_mps)
 

@@ -3,7 +3,7 @@
 import math
 
 from onboard.core.airframe import Airframe, Record
-from onboard.core.geometry import GRAVITY, clamp, density_ratio, level_frame, soft_sign, triple, wrap
+from onboard.core.geometry import GRAVITY, air_heading, clamp, density_ratio, level_frame, soft_sign, triple, wrap
 from onboard.core.jit import kernel
 from onboard.core.layout import (
     AIRSPEED,
@@ -26,6 +26,19 @@ from onboard.core.layout import (
     R,
 )
 from onboard.observation.features import Feature
+
+# The features that change sign when left and right are swapped.
+LATERAL = (
+    "heading_error",
+    "heading_error_fine",
+    "roll_sine",
+    "side_speed",
+    "roll_rate",
+    "yaw_rate",
+    "sideslip",
+    "aileron",
+    "rudder",
+)
 
 _FINE = 12.0  # the fine copy of an error saturates at about this fraction of one step
 
@@ -67,7 +80,8 @@ def control_features(airframe: Airframe) -> list[Feature]:
 
 @kernel
 def command_errors(state: Floats, command: Floats) -> tuple[float, float, float]:
-    return wrap(command[HEADING] - state[YAW]), command[ALTITUDE] + state[DOWN], command[SPEED] - state[AIRSPEED]
+    heading_error = wrap(command[HEADING] - air_heading(state))
+    return heading_error, command[ALTITUDE] + state[DOWN], command[SPEED] - state[AIRSPEED]
 
 
 @kernel

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from onboard.core.layout import Floats
+from onboard.core.layout import HEADING, Floats
 from onboard.core.picture import Picture
 from onboard.guidance.classical import ClassicalController
 from onboard.inference.bundle import Bundle
-from onboard.observation.control import command_errors
 from onboard.pilot.policies import Controller, LearnedController
 from onboard.safety.monitor import Monitor
 from sitl.bundles import aircraft_of
@@ -46,7 +45,8 @@ def fly_control_test(bundle: Bundle, classical: bool, commands: int, seeds: list
             monitor.guard(rows, fleet.state, command, surfaces)
             fleet.everyone.step(surfaces)
             spins.append(fleet.everyone.angular_acceleration())
-        errors = np.abs([command_errors(*pair) for pair in zip(fleet.state, command, strict=True)])
+        errors = np.abs(command - holding(fleet.state))
+        errors[:, HEADING] = np.minimum(errors[:, HEADING], math.tau - errors[:, HEADING])
         totals += np.c_[errors * (180 / math.pi, 1, 1), np.linalg.norm(spins, axis=-1).mean(0), np.mean(modes, 0)]
     return totals / commands
 

@@ -104,14 +104,12 @@ def _judge(
                 least[game] = min(least[game], gap)
                 if gap < separation_m:
                     fate[game, i] = fate[game, j] = Fate.LOST_SEPARATION
-                elif i < ours <= j and (distance := norm(line)) <= range_m:
-                    along_i, along_j = (
-                        dot(triple(noses[i], 0), line) / distance,
-                        dot(triple(noses[j], 0), line) / distance,
-                    )
-                    if along_i >= cos_nose and along_j >= cos_tail:
-                        fate[game, j] = max(fate[game, j], Fate.CAPTURED.value)
-                    if -along_j >= cos_nose and -along_i >= cos_tail:
-                        fate[game, i] = max(fate[game, i], Fate.CAPTURED.value)
+                elif i < ours <= j and norm(line) <= range_m:
+                    along_i = dot(triple(noses[i], 0), line) / norm(line)
+                    along_j = dot(triple(noses[j], 0), line) / norm(line)
+                    if along_i >= cos_nose and along_j >= cos_tail and fate[game, j] == Fate.FLYING:
+                        fate[game, j] = Fate.CAPTURED
+                    if -along_j >= cos_nose and -along_i >= cos_tail and fate[game, i] == Fate.FLYING:
+                        fate[game, i] = Fate.CAPTURED
         for i in range(count):
             before[game, i] = state[i, :3]

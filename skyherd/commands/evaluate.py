@@ -1,5 +1,107 @@
 """`skyherd evaluate`."""
 
+import math
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from onboard.core.errors import UserError
+from skyherd.options import BundlePath, Episodes, Json, Processes, Seed
+from skyherd.output import show
+
+if TYPE_CHECKING:
+    from sitl.evaluation.games import Team
+
 app = typer.Typer(help="Test a bundle on JSBSim, in-process.", no_args_is_help=True)
+
+MAX_TEAM = 256
+
+Rules = Annotated[Literal["standard", "similar", "simple", "strict"], typer.Option(help="The capture condition.")]
+Duration = Annotated[float, typer.Option(min=0.2, max=3600, help="The longest game, in seconds.")]
+Loss = Annotated[float, typer.Option(min=0, max=0.9, help="The share of our side's packets that is lost.")]
+Delay = Annotated[float, typer.Option(min=0, max=2, help="How late our side's tracks are, in seconds.")]
+Noise = Annotated[float, typer.Option(min=0, max=100, help="The noise on our side's tracks, in metres.")]
+
+
+@app.command()
+def control(
+    bundle: BundlePath = None,
+    episodes: Episodes = 24,
+    seed: Seed = 0,
+    classical: Annotated[bool, typer.Option("--classical", help="Fly the classical controller instead.")] = False,
+    processes: Processes = 0,
+    json: Json = False,
+) -> None:
+    """Fly fifty commands an episode, and measure errors and smoothness."""
+    from sitl.bundles import open_bundle
+    from sitl.evaluation.control import evaluate_control
+    from sitl.evaluation.workers import Workers
+
+    show(evaluate_control(open_bundle(bundle), episodes, seed, Workers(processes), classical), json)
+
+
+@app.command()
+def duel(
+    bundle: BundlePath = None,
+    episodes: Episodes = 200,
+    seed: Seed = 0,
+    opponent: Annotated[
+        Literal["pursuit", "lead", "lag", "yo_yo", "circle", "random", "straight"], typer.Option(help="A rule pilot.")
+    ] = "pursuit",
+    rules: Rules = "standard",
+    duration: Duration = 600,
+    loss: Loss = 0,
+    delay: Delay = 0,
+    noise: Noise = 0,
+    processes: Processes = 0,
+    json: Json = False,
+) -> None:
+    """Play one against one with a rule pilot."""
+    from dataclasses import replace
+
+    from sitl.evaluation.games import Fixture, evaluate_games
+    from sitl.evaluation.workers import Workers
+    from sitl.game.opponents import Rule
+
+    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", duration, loss, delay, noise)
+    fixture = Fixture(ours, replace(theirs, rule=Rule[opponent.upper()]), rules, duration)
+    show(evaluate_games(fixture, episodes, seed, Workers(processes)), json)
+
+
+@app.command()
+def team(
+    size: Annotated[int, typer.Option(min=1, max=MAX_TEAM, help="Our aircraft.")] = 3,
+    against: Annotated[int | None, typer.Option(min=1, max=MAX_TEAM, help="Theirs; as many by default.")] = None,
+    allocator: Annotated[str, typer.Option(help="Our allocator.")] = "default",
+    opponent: Annotated[str, typer.Option(help="Their allocator.")] = "nearest",
+    bundle: BundlePath = None,
+    episodes: Episodes = 100,
+    seed: Seed = 0,
+    rules: Rules = "standard",
+    duration: Duration = 600,
+    loss: Loss = 0,
+    delay: Delay = 0,
+    noise: Noise = 0,
+    processes: Processes = 0,
+    json: Json = False,
+) -> None:
+    """Play two teams that have the same pilot and differ only in allocation."""
+    from sitl.evaluation.games import Fixture, evaluate_games
+    from sitl.evaluation.workers import Workers
+
+    teams = _teams(bundle, size, against or size, allocator, opponent, duration, loss, delay, noise)
+    show(evaluate_games(Fixture(*teams, rules, duration), episodes, seed, Workers(processes)), json)
+
+
+def _teams(
+    path: BundlePath, size: int, against: int, allocator: str, opponent: str, duration: float, *faults: float
+) -> tuple["Team", "Team"]:
+    from onboard.allocation.allocators import make_allocator
+    from sitl.bundles import open_bundle
+    from sitl.evaluation.games import Team
+
+    if math.isnan(duration + sum(faults)):
+        raise UserError("--duration, --loss, --delay and --noise must be numbers, not NaN")
+    bundle = open_bundle(path)
+    ours, theirs = (make_allocator(name, bundle.manifest.airframe) for name in (allocator, opponent))
+    return Team(bundle, size, ours, None, *faults), Team(bundle, against, theirs)

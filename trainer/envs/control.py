@@ -17,6 +17,7 @@ from onboard.core.layout import (
     COMMAND_SIZE,
     DOWN,
     HEADING,
+    LOAD,
     PITCH,
     ROLL,
     SPEED,
@@ -39,7 +40,7 @@ from trainer.envs.base import Env
 DECISION_HZ = 20
 STICK_LAG_S = 0.12
 EPISODE_S = 72
-HINTS = 6
+HINTS = 9
 _PER_MANEUVER = DECISION_HZ // 5
 _FAILURE = -20.0
 
@@ -77,7 +78,6 @@ class ControlEnv(Env):
         self._noise = np.zeros_like(self.fleet.state)
         self._gain = stick_gain(STICK_LAG_S, 1 / DECISION_HZ)
         self._tick = 0
-        self._done: list[int] = []
         for row in range(size):
             self._reset(row)
         self._ends[probes + 1 :] = self.rng.integers(1, self._ends[probes + 1 :])  # so that they do not end together
@@ -89,32 +89,36 @@ class ControlEnv(Env):
         self.fleet.everyone.step(self.surfaces + self._delay * (sticks - self.surfaces), RATE_HZ // DECISION_HZ)
         _score(self._airframe, before, state, self.command, self.reward, self.cost)
         self._tick += 1
-        if self._done:
-            self.terminated[:] = self.truncated[:] = False
-            for row in self._done:
-                self._reset(row)
-            self._done = []
         if self._tick % _PER_MANEUVER == 0:
-            self._maneuver()
+            self._judge()
+        elif self._tick % _PER_MANEUVER == 1:
+            self._renew()
         self._observe()
 
-    def _maneuver(self) -> None:
-        state = self.fleet.state
-        self._monitor.look_ahead(state, self._picture, self.command, self._all)
+    def _judge(self) -> None:
+        self._monitor.look_ahead(self.fleet.state, self._picture, self.command, self._all)
         np.logical_or(self._monitor.mode, self.fleet.broken, self.terminated)
         np.greater(self._ends <= self._tick, self.terminated, self.truncated)
+        np.less_equal(self._due, self._tick, self.boundary)
         self.reward[self.terminated] = _FAILURE
-        self._done = np.flatnonzero(self.terminated | self.truncated).tolist()
-        self.records["failure"] += self.terminated[self._done].tolist()
-        for row in np.flatnonzero(self._due <= self._tick):
-            if self.probe[row]:
+
+    def _renew(self) -> None:
+        """New episodes, commands and gusts."""
+        state = self.fleet.state
+        for row in (self.terminated | self.truncated | self.boundary).nonzero()[0]:
+            if self.probe[row] and self.boundary[row]:
                 errors = np.abs(command_errors(state[row], self.command[row])) * (180 / math.pi, 1, 1)
                 for name, error in zip(("heading_err_deg", "altitude_err_m", "speed_err_mps"), errors, strict=True):
                     self.records[name].append(error)
-            self._order(row)
+            if self.terminated[row] or self.truncated[row]:
+                self.records["failure"].append(self.terminated[row])
+                self._reset(row)
+            else:
+                self._order(row)
+            self.terminated[row] = self.truncated[row] = self.boundary[row] = False
         steer(self._airframe, state, self._rows, self._steps, self._steered)
-        np.copyto(self.command, self._steered, where=(self._orders == Orders.CHOICES)[:, None])
-        if self._tick % DECISION_HZ == 0:
+        np.copyto(self.command, self._steered, where=(self._orders == Orders.CHOICES.value)[:, None])
+        if self._tick % DECISION_HZ == 1:
             gust_mps = disturbances.GUST_SHARE * self._airframe.cruise_mps
             self._gust += 0.5 * (self._roughness * self.rng.normal(0, gust_mps, self._gust.shape) - self._gust)
             for row in np.flatnonzero(self._roughness):
@@ -144,9 +148,15 @@ class ControlEnv(Env):
                 hold_s = rng.uniform(0.3, 1.0) * HOLD_S
             case _:
                 self._steps[row] = np.where(rng.random(3) < 0.6, rng.choice(CHOICES, 3), self._steps[row])
-                hold_s = math.exp(rng.uniform(math.log(0.2), math.log(15.0)))
-        self._due[row] = self._tick + round(hold_s * DECISION_HZ)
-        self.hints[row, 3:] = np.equal(self._orders[row], (Orders.RAMPS, Orders.CHOICES, Orders.TEST))
+                hold_s = math.exp(rng.uniform(math.log(0.4), math.log(15.0)))
+        self._due[row] = self._tick + round(hold_s * DECISION_HZ) - 1
+        orders = self._orders[row]
+        self.hints[row, 3:] = (
+            *(draw * (orders == Orders.RAMPS)),
+            orders == Orders.CHOICES,
+            *self._roughness[row],
+            *self._delay[row],
+        )
 
     def _reset(self, row: int) -> None:
         rng, limits = self.rng, self._airframe
@@ -193,14 +203,19 @@ def _closeness(error: float) -> float:
 def _score(limits: Record, before: Floats, after: Floats, command: Floats, reward: Floats32, cost: Floats32) -> None:
     """The geometric mean of the three closenesses, plus the rate of closing, which still pays when one is far off."""
     steps = (limits.heading_step_rad, limits.altitude_step_m, limits.speed_step_mps)
-    closing_s = (3.0, 2.5, 3.0)  # closing one step earns as much as this long on the command
+    closing_s = (3.0, 1.5, 3.0)  # closing one step earns as much as this long on the command
+    weights = (0.5, 0.35, 0.15)
     for row in range(len(after)):
         was, now = command_errors(before[row], command[row]), command_errors(after[row], command[row])
         product, each, closing = 1.0, 0.0, 0.0
         for axis in range(3):
             closeness = _closeness(now[axis] / steps[axis])
             product *= closeness
-            each += closeness / 3.0
+            each += weights[axis] * closeness
             closing += closing_s[axis] * (abs(was[axis]) - abs(now[axis])) / steps[axis] * DECISION_HZ
-        reward[row] = 0.3 + 0.5 * (product ** (1.0 / 3.0) + each) + closing - 30.0 * after[row, BETA] ** 2
+        needless_bank = max(0.85 - math.cos(after[row, ROLL]), 0.0) * math.exp(
+            -((6.0 * now[HEADING] / steps[HEADING]) ** 2)
+        )
+        clumsiness = 30.0 * after[row, BETA] ** 2 + needless_bank + 0.1 * min(after[row, LOAD], 0.0) ** 2
+        reward[row] = 0.3 + 0.5 * product ** (1.0 / 3.0) + each + closing - clumsiness
         cost[row] = norm(minus(triple(after[row], P), triple(before[row], P))) * DECISION_HZ

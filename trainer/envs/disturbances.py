@@ -9,6 +9,7 @@ from onboard.core.layout import AIRSPEED, DOWN, STATE_SIZE, Floats
 
 WIND_SHARE = 0.08  # of the cruise speed, at most
 GUST_SHARE = 0.004
+TRACK_LOSS, TRACK_NOISE_M, TRACK_DELAY_DECISIONS = 0.3, 6.0, 2  # at most
 
 
 def draw_wind(airframe: Airframe, rng: np.random.Generator) -> Floats:

@@ -9,9 +9,11 @@ from torch import Tensor, nn
 
 from onboard.core.layout import COMMAND_SIZE, SURFACE_SIZE
 from onboard.guidance.actions import LOGIT_SIZE
+from onboard.observation.control import LATERAL
 from onboard.observation.features import Feature
 
 WIDTH = 128
+_STICK_SIGNS = [[-1.0], [1.0], [-1.0], [1.0]]  # in a mirror, aileron and rudder change sign
 
 
 def mlp(*widths: int, last_gain: float | None = None) -> nn.Sequential:
@@ -50,6 +52,9 @@ class _Actor(nn.Module):
         super().__init__()
         self.normalise = Normaliser(features, masked)
 
+    def constrain_gradients(self) -> None:
+        """Called between the backward pass and the optimiser's step."""
+
 
 class GaussianActor(_Actor):
     """The controller. Its exploration noise follows a schedule, and is not learned."""
@@ -60,6 +65,24 @@ class GaussianActor(_Actor):
         super().__init__(features, masked)
         self.body = mlp(len(features), WIDTH, WIDTH, SURFACE_SIZE, last_gain=0.01)
         self.register_buffer("noise", torch.ones(SURFACE_SIZE))
+        self._input_signs = [-1.0 if feature.name in LATERAL else 1.0 for feature in features]
+        self._mirror([parameter.data for parameter in self.parameters()])
+
+    def constrain_gradients(self) -> None:
+        self._mirror([parameter.grad for parameter in self.parameters() if parameter.grad is not None])
+
+    def _mirror(self, tensors: list[Tensor]) -> None:
+        """Make each hidden layer's second half the mirror image of its first, so that a left turn teaches a right one.
+
+        The last bias stays free, to trim an airframe that is not symmetric.
+        """
+        first, first_bias, second, second_bias, last, _ = tensors
+        half = WIDTH // 2
+        first.lerp_(first.roll(half, 0) * first.new_tensor(self._input_signs), 0.5)
+        second.lerp_(second.roll((half, half), (0, 1)), 0.5)
+        last.lerp_(last.roll(half, 1) * last.new_tensor(_STICK_SIGNS), 0.5)
+        for bias in (first_bias, second_bias):
+            bias.lerp_(bias.roll(half), 0.5)
 
     def forward(self, observation: Tensor) -> Tensor:
         action: Tensor = self.body(self.normalise(observation))

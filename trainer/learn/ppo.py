@@ -65,6 +65,7 @@ class Learner(nn.Module):
                 loss, diagnostic = self._loss(batch, memory[part], spread, tuning.clip, weight)
                 self.optimiser.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call]
+                self.actor.constrain_gradients()
                 nn.utils.clip_grad_norm_(actor_group["params"], 1.0, foreach=True)
                 self.optimiser.step()
                 diagnostics.append(diagnostic)

@@ -78,7 +78,7 @@ class Collector:
         seen, taken, memories = [], [], []
         for step in range(request.steps + 1):
             inputs = actor.normalise(observation)
-            seen.append((inputs[0].numpy(), env.hints.copy(), env.terminated | env.truncated))
+            seen.append((inputs[0].numpy(), env.hints.copy(), env.terminated | env.truncated | env.boundary))
             if step == request.steps:
                 break
             if step % request.window == 0:

@@ -1,5 +1,6 @@
 """What a run was asked to train. It is stored in the checkpoint, and a run resumes only under the same."""
 
+from fnmatch import fnmatch
 from typing import Literal
 
 from onboard.core.settings import Positive, Settings
@@ -21,7 +22,7 @@ class Recipe(Settings, frozen=True):
     seed: int = 0
     minutes: Positive | None = None  # of CPU time
     steps: int | None = None
-    mask: tuple[str, ...] = ()  # features that the actor does not see
+    mask: tuple[str, ...] = ()  # patterns, as for file names, of the features that the actor does not see
     smoothing: Smoothing = "both"
     controller: str = ""  # the hash of the frozen controller
 
@@ -29,4 +30,5 @@ class Recipe(Settings, frozen=True):
         return (control_features if self.task == "control" else maneuver_features)(self.aircraft.airframe)
 
     def actor(self) -> Actor:
-        return (GaussianActor if self.task == "control" else RecurrentActor)(self.features(), self.mask)
+        hidden = [f.name for f in self.features() if any(fnmatch(f.name, pattern) for pattern in self.mask)]
+        return (GaussianActor if self.task == "control" else RecurrentActor)(self.features(), hidden)

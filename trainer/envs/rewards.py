@@ -1,0 +1,51 @@
+"""The manoeuvre policy's reward.
+
+The published terms are kept, but scaled so that lingering in the best position for ever pays less than winning.
+"""
+
+import math
+
+from onboard.core.jit import kernel
+from onboard.core.layout import Floats32
+from onboard.observation.maneuver import (
+    FIRST_MOMENT,
+    MOMENT_AZIMUTH,
+    MOMENT_ELEVATION,
+    MOMENT_SIZE,
+    NOSE_ANGLE,
+    RANGE,
+    TAIL_ANGLE,
+)
+
+WIN, LOSS, FOUL = 5.0, -5.0, -10.0  # a foul is a crash or a loss of separation
+RECOVERY = -0.01  # for each decision at which the monitor has control
+_SITUATION, _ANTICIPATION, _POSITION = 0.0003, 0.002, 0.006
+
+
+@kernel
+def _angle_term(angle_rad: float) -> float:
+    degrees = math.degrees(angle_rad)
+    if degrees < 4.0:
+        return 10.0
+    return 1.0 + 2.0 * (15.0 - degrees) / 15.0 if degrees <= 15.0 else max(1.0 - (degrees - 15.0) / 20.0, 0.0)
+
+
+@kernel
+def shaping(ours: Floats32, theirs: Floats32) -> float:
+    """From the two aircraft's observations of each other."""
+    near = min(1.0, math.exp(1.0 - math.exp(ours[RANGE])))
+    situation = near * (_angle_term(ours[NOSE_ANGLE]) - 0.7 * _angle_term(theirs[NOSE_ANGLE]))
+    anticipation = 0.0
+    for moment, weight in enumerate((0.5, 0.3, 0.2)):
+        seen = ours[FIRST_MOMENT + moment * MOMENT_SIZE :]
+        off_nose = math.acos(math.cos(seen[MOMENT_ELEVATION]) * math.cos(seen[MOMENT_AZIMUTH]))
+        anticipation += weight * math.exp(math.radians(4.0) - off_nose)
+    # From 1 directly behind the other to −1 directly ahead of it. The published terms are flat over most of a turn.
+    position = near * (1.0 - (ours[NOSE_ANGLE] + ours[TAIL_ANGLE]) / math.pi)
+    return float(_SITUATION * situation + _ANTICIPATION * anticipation + _POSITION * position)
+
+
+@kernel
+def shape_all(ours: Floats32, theirs: Floats32, reward: Floats32) -> None:
+    for row in range(len(reward)):
+        reward[row] = shaping(ours[row], theirs[row])

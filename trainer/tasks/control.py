@@ -1,0 +1,40 @@
+"""The controller's recipe."""
+
+from functools import partial
+
+import torch
+
+from onboard.core.layout import SURFACE_SIZE
+from trainer.envs.control import HINTS, ControlEnv
+from trainer.learn.loop import Stage
+from trainer.learn.networks import Critic
+from trainer.learn.ppo import Learner, Tuning
+from trainer.learn.smoothness import Smoothing, Smoothness
+from trainer.tasks.recipe import Recipe
+
+STEPS = 10_000_000
+ENVIRONMENTS = 32  # in each shard
+TUNING = Tuning(
+    steps=128,
+    minibatch=1024,
+    epochs=4,
+    discount=0.99,
+    trace=0.93,
+    learning_rate=(1e-3, 2e-4),
+    divergence=(0.03, 0.01),
+    noise=((0.25, 0.25, 0.3, 0.6), (0.03, 0.03, 0.1, 0.15)),
+)
+_SMOOTHING = {
+    "both": Smoothing(),
+    "sag": Smoothing(penalty=0.0),
+    "penalty": Smoothing(gradient=0.0),
+    "none": Smoothing(gradient=0.0, penalty=0.0),
+}
+
+
+def plan(recipe: Recipe, device: torch.device) -> tuple[Learner, list[Stage]]:
+    inputs = len(recipe.features())
+    smoothness = Smoothness(inputs, SURFACE_SIZE, _SMOOTHING[recipe.smoothing])
+    learner = Learner(recipe.actor(), Critic(inputs + HINTS), smoothness, device)
+    make_env = partial(ControlEnv, recipe.aircraft, ENVIRONMENTS, probes=2)
+    return learner, [Stage("Control, on JSBSim", make_env, TUNING, STEPS)]
