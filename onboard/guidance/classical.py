@@ -53,8 +53,8 @@ def bank_and_load(own: Floats, command: Floats, airframe: Record) -> tuple[float
     steepest_mps = min(speed * math.sin(airframe.max_climb_rad), math.sqrt(spare * GRAVITY * abs(error_m)))
     climb_mps = clamp(airframe.altitude_gain * error_m, -steepest_mps, steepest_mps)
     up = 1.0 + clamp(airframe.climb_gain * (climb_mps + own[V_DOWN]) / GRAVITY, -spare, spare)
-    # A push does not steepen the bank: the wings would swing to and fro at every change of climb rate.
-    banked_up = max(up, 1.0)
+    # A hard push does not steepen the bank: the wings would swing to and fro at every change of climb rate.
+    banked_up = max(up, 0.6)
     widest = min(math.sqrt(max(most**2 - banked_up**2, 0.1)), banked_up * math.tan(airframe.max_bank_rad))
     side = clamp(airframe.heading_gain * wrap(command[HEADING] - own[YAW]) * speed / GRAVITY, -widest, widest)
     # This is up / cos(bank) as far as the steepest bank, and falls to nothing on the wing tip.

@@ -30,6 +30,7 @@ EVENTS, MODE, ESCAPE, HELD_FAULTS, HOLD_LEFT = range(5)
 STATUS_SIZE = 5
 
 _LOYALTY = 0.8  # on the cost of the escape being flown, so that near ties do not reverse a roll
+_MILD_KNEE = 20.0
 
 
 @kernel
@@ -68,11 +69,12 @@ def _search(
     for attempt in range(ESCAPES):
         # Strides of four reach unlike escapes first.
         escape = (first + 4 * attempt) % ESCAPES
-        events, cost = roll_out(escape, start, threats, count, edges, needed, airframe)
+        events, grave, mild = roll_out(escape, start, threats, count, edges, needed, airframe)
         if events == 0:
             return escape, 0
-        if engaged and attempt == 0:
-            cost *= _LOYALTY
+        weight = _LOYALTY if engaged and attempt == 0 else 1.0
+        # However far an aircraft is outside its fence or envelope, the way back must not outweigh floor or traffic.
+        cost = weight * grave + _MILD_KNEE * math.log1p(weight * mild / _MILD_KNEE)
         if cost < best_cost:
             best, best_events, best_cost = escape, events, cost
         elif best_events == 0:

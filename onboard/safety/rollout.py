@@ -45,6 +45,7 @@ _MAX_STEPS = 96
 _AMPLE = 2.5  # margins of room beyond which more is worth nothing
 _PITCH_MARGIN = 0.06  # of the sine of pitch
 _FENCE_TURN_RAD = 1.5 * math.pi  # enough to come back out of a corner
+_RETURN_TURN_RAD = 0.4 * math.pi  # from outside; a longer turn would come round to face away again
 _FENCE_WEIGHT = 5.0  # a long turn runs near the least speed throughout, which must not count for more than a breach
 
 
@@ -79,7 +80,8 @@ def start_of(own: Floats, edges: Floats, lead_s: float, airframe: Record) -> Sta
     position = triple(own, NORTH)
     fence_m = clearance(edges, position[0], position[1])
     turn_mps2 = GRAVITY * math.sqrt(max(load**2 - 1.0, 0.25))
-    fence_s = STEPS * dt + _FENCE_TURN_RAD * max(speed, airframe.cruise_mps) / turn_mps2
+    turn_rad = _FENCE_TURN_RAD if fence_m > 0.0 else _RETURN_TURN_RAD
+    fence_s = STEPS * dt + turn_rad * max(speed, airframe.cruise_mps) / turn_mps2
     if fence_m > 1.5 * fence_s * (max(speed, airframe.cruise_mps) + norm(wind)):
         fence_s = 0.0
     thinning = density / density_ratio(airframe.cruise_m)
@@ -147,8 +149,11 @@ def _traffic_room(
 @kernel
 def roll_out(
     escape: int, start: Start, threats: Floats, count: int, edges: Floats, needed: float, airframe: Record
-) -> tuple[int, float]:
-    """The events of the limits to which `escape` leaves less than `needed` margins, and a cost to rank it by."""
+) -> tuple[int, float, float]:
+    """The events of the limits to which `escape` leaves less than `needed` margins, and its shortfalls.
+
+    Those to the floor and to traffic are the grave ones; the rest are mild.
+    """
     position, air, bank, roll_rps, load = start.position, start.air_velocity, start.bank_rad, start.roll_rps, start.load
     height_m, spare_mps = height_margin(airframe), speed_margin(airframe)
     slowest, steepest = max(airframe.min_speed_mps, start.stall_mps), math.sin(airframe.max_pitch_rad)
@@ -211,6 +216,7 @@ def roll_out(
             if not fence_m > _AMPLE * margin_m:
                 fence_m = clearance(edges, position[0], position[1])
             events |= 0 if fence_m >= needed * margin_m else FENCE
-            mild += _FENCE_WEIGHT * _shortfall(fence_m / margin_m)
-    # However far an aircraft is outside its fence or envelope, the way back must not outweigh the ground or traffic.
-    return events, grave + 20.0 * math.log1p(mild / 20.0)
+            # From outside, an escape is measured against flying straight back, or the distance would swamp its gain.
+            best_m = min(start.fence_m + airframe.cruise_mps * time_s, 0.0) if start.fence_m < 0.0 else 0.0
+            mild += _FENCE_WEIGHT * _shortfall((fence_m - best_m) / margin_m)
+    return events, grave, mild
