@@ -156,6 +156,8 @@ def roll_out(
     """
     position, air, bank, roll_rps, load = start.position, start.air_velocity, start.bank_rad, start.roll_rps, start.load
     height_m, spare_mps = height_margin(airframe), speed_margin(airframe)
+    # In a steep dive, a pull that builds a moment late costs far more height than the plain margin.
+    floor_margin_m = height_m + 2.0 * airframe.lag_s * max(air[2], 0.0)
     slowest, steepest = max(airframe.min_speed_mps, start.stall_mps), math.sin(airframe.max_pitch_rad)
     roll_per_mps = airframe.roll_rate_rps * math.sqrt(start.thinning) / airframe.cruise_mps
     events, grave, mild = 0, 0.0, 0.0
@@ -199,7 +201,7 @@ def roll_out(
         ):
             events |= 0 if room >= needed else event
             mild += _shortfall(room)
-        room = (-position[2] - airframe.floor_m) / height_m
+        room = (-position[2] - airframe.floor_m) / floor_margin_m
         events |= 0 if room >= needed else FLOOR
         grave += 0.0 if room >= 1.0 else _shortfall(room)
         mild += _shortfall(room)

@@ -126,7 +126,7 @@ def evaluate_safety(
     fixture, games = Fixture(team, team, duration_s=HEALTHY_S), -(-episodes // ENCOUNTERS_PER_HEALTHY_GAME)
     played = workers.map(partial(play, fixture), chunks(seed, games, _GAMES_PER_JOB), "Flying healthy games")
 
-    total = _counts(failed)
+    total, spread = _counts(failed), mean_interval([job.recovering / job.decisions for job in played])
     return {
         **total,
         "nuisance": sum(job.recovering for job in played) / sum(job.decisions for job in played),
@@ -138,6 +138,6 @@ def evaluate_safety(
         "intervals": {
             "violations": share_interval(total["violations"], episodes),
             "violations_unprotected": share_interval(total["violations_unprotected"], episodes),
-            "nuisance": mean_interval([job.recovering / job.decisions for job in played]),
+            "nuisance": spread and [max(spread[0], 0.0), spread[1]],
         },
     }
