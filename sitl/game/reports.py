@@ -6,7 +6,7 @@ from onboard.core.jit import kernel
 from onboard.core.layout import REPORT_SIZE, TIME, Bools, Floats, Ints
 
 MAX_DELAY_DECISIONS = 10
-_VELOCITY_NOISE_PER_S = 0.2  # velocity noise in m/s for each metre of position noise
+VELOCITY_NOISE_PER_S = 0.2  # velocity noise in m/s for each metre of position noise
 
 
 class Reports:
@@ -55,7 +55,7 @@ def _update(
         for slot in range(slots):
             aircraft = (first + slot) % slots
             for column in range(TIME):
-                spread = noise_m[game] * (1.0 if column < 3 else _VELOCITY_NOISE_PER_S)
+                spread = noise_m[game] * (1.0 if column < 3 else VELOCITY_NOISE_PER_S)
                 leaving[slot, column] = states[game, aircraft, column] + spread * normal[game, slot, column]
             leaving[slot, TIME] = now_s
             if not flying[game, aircraft]:
