@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, train
+from skyherd.commands import evaluate, fly, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(train.train)
 app.command()(train.export)
+app.command()(fly.fly)
 app.add_typer(evaluate.app, name="evaluate")
 
 

@@ -10,3 +10,10 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of every
 BundlePath = Annotated[Path | None, typer.Option("--bundle", help="A bundle folder. The default is the shipped game.")]
 Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many episodes to fly.")]
 Processes = Annotated[int, typer.Option(min=0, max=256, help="Worker processes; 0 is one for each core.")]
+LogFolder = Annotated[Path | None, typer.Option(help="Where the logs go. The default is a new folder in flights/.")]
+
+
+def check_duration(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < float("inf"):
+        raise typer.BadParameter("give a positive number of seconds")
+    return seconds

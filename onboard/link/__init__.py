@@ -1,0 +1,1 @@
+"""MAVLink 2: frames, signing, transports, and what the messages mean."""

@@ -1,0 +1,1 @@
+"""The tlog and the MCAP log of a flight."""

@@ -1,0 +1,1 @@
+"""Timing the real loop against its budgets."""

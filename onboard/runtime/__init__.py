@@ -1,0 +1,1 @@
+"""The pilot on one vehicle, behind MAVLink."""

@@ -1,0 +1,84 @@
+"""When the next tick is: on the wall clock, or when a simulator says."""
+
+import select
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+_POLL_MS = 100
+
+
+class Pacer(Protocol):
+    misses: int
+
+    def wait(self) -> int | None:
+        """The index of the tick that is now due, or None if there is none yet."""
+
+    def sent(self) -> None:
+        """That tick's command has gone out."""
+
+
+class WallClock:
+    """Absolute deadlines. After a stall the periods that have passed are counted and skipped, never made up.
+
+    Deadlines lie `phase` periods after the multiples of the period on the machine's monotonic clock, so processes can
+    take turns without talking to each other. `prepare` is called with the coming index, `lead_s` before its deadline.
+    """
+
+    def __init__(
+        self,
+        rate_hz: float,
+        phase: float = 0.0,
+        prepare: Callable[[int], None] | None = None,
+        lead_s: float = 0.0,
+        clock: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self.misses = 0
+        self._rate_hz, self._phase, self._prepare, self._lead_s = rate_hz, phase, prepare, lead_s
+        self._clock, self._sleep = clock, sleep
+        self._first: int | None = None
+        self._done = 0  # the last period that has been flown, or counted as missed
+
+    def wait(self) -> int:
+        period = self._period() + 1
+        if self._first is None:
+            self._first, self._done = period, period - 1
+        period = max(period, self._done + 1)
+        deadline_s = (period + self._phase) / self._rate_hz
+        if self._prepare:
+            self._sleep_until(deadline_s - self._lead_s)
+            self._prepare(period - self._first)
+        self._sleep_until(deadline_s)
+        period = max(period, self._period())
+        self.misses += period - self._done - 1
+        self._done = period
+        return period - self._first
+
+    def sent(self) -> None:
+        self.misses += self._period() > self._done
+
+    def _period(self) -> int:
+        return int((self._clock() * self._rate_hz - self._phase) // 1)
+
+    def _sleep_until(self, moment_s: float) -> None:
+        if (left_s := moment_s - self._clock()) > 0:
+            self._sleep(left_s)
+
+
+class Lockstep:
+    """Each datagram from a simulator is one tick, and the simulator waits for the one that answers it."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.misses, self._index = 0, -1
+        self._poll = select.poll()
+        self._poll.register(descriptor, select.POLLIN)
+
+    def wait(self) -> int | None:
+        if not self._poll.poll(_POLL_MS):
+            return None
+        self._index += 1
+        return self._index
+
+    def sent(self) -> None:
+        """There is no deadline to miss."""

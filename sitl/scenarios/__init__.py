@@ -1,0 +1,108 @@
+"""Scenario files: who flies, under which rules, in what weather, and what goes wrong."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from onboard.allocation.allocators import ALLOCATORS
+from onboard.core import settings
+from onboard.core.errors import UserError
+from onboard.core.settings import Settings
+from onboard.runtime.setup import MAX_TEAM, System
+from sitl.game.rules import Variant
+from sitl.scenarios.faults import AnyFault, Kill
+
+FORMAT = 1
+MAX_DURATION_S = 86_400.0
+MAX_FAULTS = 256
+
+_NAMES = {"allocator", "kind", "mode", "rules", "sensor"}  # keys whose values are our words, in any letter case
+
+
+class Side(Settings, frozen=True):
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_TEAM)]
+    allocator: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.allocator is not None and self.allocator not in ALLOCATORS:
+            raise ValueError(f"no allocator {self.allocator!r}: choose from {', '.join(ALLOCATORS)}")
+
+
+class Origin(Settings, frozen=True):
+    lat_deg: Annotated[float, msgspec.Meta(ge=-80, le=80)] = 0.0
+    lon_deg: Annotated[float, msgspec.Meta(ge=-180, le=180)] = 0.0
+
+
+class Wind(Settings, frozen=True):
+    speed_mps: Annotated[float, msgspec.Meta(ge=0, le=50)] = 0.0
+    from_deg: Annotated[float, msgspec.Meta(ge=0, le=360)] = 0.0
+    turbulence_mps: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.0  # the standard deviation on each axis
+
+
+class Scenario(Settings, frozen=True):
+    """Our vehicles have the system ids from 1, and theirs follow."""
+
+    ours: Side
+    theirs: Side
+    format: int = FORMAT
+    duration_s: Annotated[float, msgspec.Meta(gt=0, le=MAX_DURATION_S)] = 600.0
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    rules: Variant = "standard"
+    origin: Origin = Origin()
+    wind: Wind = Wind()
+    fence: str | None = None  # a file, relative to the scenario's
+    port: Annotated[int, msgspec.Meta(ge=1024, le=65_535)] | None = None  # the first vehicle's; None takes free ones
+    external: tuple[System, ...] = ()  # vehicles whose runtimes the user starts
+    faults: Annotated[tuple[AnyFault, ...], msgspec.Meta(max_length=MAX_FAULTS)] = ()
+
+    def __post_init__(self) -> None:
+        named = [*self.external, *(system for fault in self.faults for system in fault.vehicles or ())]
+        if (highest := max(named, default=0)) > self.vehicles:
+            raise ValueError(f"there is no vehicle {highest}: this scenario's are 1 to {self.vehicles}")
+        if self.port and self.port + self.vehicles > 65_536:
+            raise ValueError(f"port {self.port} leaves no room for {self.vehicles} vehicles")
+        if self.external and self.port is None:
+            raise ValueError("external runtimes need a port to connect to")
+        if any(isinstance(fault, Kill) and fault.affects(system) for fault in self.faults for system in self.external):
+            raise ValueError("an external runtime is not ours to kill")
+
+    @property
+    def vehicles(self) -> int:
+        return self.ours.size + self.theirs.size
+
+    def team_of(self, system: int) -> list[int]:
+        first_of_theirs = self.ours.size + 1
+        return list(
+            range(1, first_of_theirs) if system < first_of_theirs else range(first_of_theirs, self.vehicles + 1)
+        )
+
+    def allocator_of(self, system: int) -> str:
+        return (self.ours.allocator or "default") if system <= self.ours.size else (self.theirs.allocator or "nearest")
+
+
+def load_scenario(name: str, **overrides: object) -> Scenario:
+    """A built-in scenario by name, or a user's by its path. An override of None leaves the file's value."""
+    path = settings.find(name, Path(__file__).parent, "scenario")
+    data = _lower_case(settings.read(path, toml=True), path)
+    settings.require_format(data, FORMAT, path)
+    scenario = settings.convert(data, Scenario, path)
+    if given := {key: value for key, value in overrides.items() if value is not None}:
+        scenario = settings.convert(data | given, Scenario, "the options")
+    if scenario.fence is None:
+        return scenario
+    return msgspec.structs.replace(scenario, fence=str(path.parent / scenario.fence))
+
+
+def _lower_case(data: Any, path: Path) -> Any:
+    if isinstance(data, list):
+        return [_lower_case(item, path) for item in data]
+    if not isinstance(data, dict):
+        return data
+    lowered = {}
+    for key, value in data.items():
+        if key.lower() in lowered:
+            raise UserError(f"{path}: the key {key!r} is given twice, in different letter case")
+        is_name = key.lower() in _NAMES and isinstance(value, str)
+        lowered[key.lower()] = value.lower() if is_name else _lower_case(value, path)
+    return lowered

@@ -1,0 +1,1 @@
+"""Flying a scenario, with a runtime process for each aircraft."""

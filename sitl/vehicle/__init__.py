@@ -1,0 +1,1 @@
+"""A simulated aircraft as a MAVLink vehicle."""
