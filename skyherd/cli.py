@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, train
+from skyherd.commands import evaluate, fly, profile, replay, run, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -25,6 +25,9 @@ app = typer.Typer(
 app.command()(train.train)
 app.command()(train.export)
 app.command()(fly.fly)
+app.command()(run.run)
+app.command()(profile.profile)
+app.command()(replay.replay)
 app.add_typer(evaluate.app, name="evaluate")
 
 

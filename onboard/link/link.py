@@ -41,7 +41,8 @@ class Link:
         """Write the messages at once, as one datagram where there are datagrams, and return their frames."""
         frames = self._encoder.encode(messages)
         try:
-            self.transport.write(b"".join(frames))
+            if frames:
+                self.transport.write(b"".join(frames))
         except OSError:
             self._unsent += len(frames)
         return frames

@@ -1,41 +1,44 @@
 """Where a flight's logs go. Nothing that is there already is overwritten."""
 
+import contextlib
 import itertools
 import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from onboard.core.errors import UserError
+from onboard.runtime.setup import MAX_SYSTEM
 
 DEFAULT_ROOT = Path("flights")
 
 
-def log_stem(folder: Path, system: int) -> Path:
-    return folder / f"vehicle-{system:02d}"
+def log_files(folder: Path, system: int) -> list[Path]:
+    return [folder / f"vehicle-{system:02d}{suffix}" for suffix in (".tlog", ".mcap")]
 
 
-def flight_folder(out: Path | None, kind: str, system: int | None = None) -> Path:
-    """`out`, if it holds no logs (of `system`, when that is given), or else a new folder named for the time."""
+def flight_folder(out: Path | None, kind: str, systems: Iterable[int] = range(1, MAX_SYSTEM + 1)) -> Path:
+    """`out`, which must hold no logs of these `systems`. Without it, a new folder that is named for the time."""
     try:
-        if out is None:
-            return _new_folder(f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}")
-        out.mkdir(parents=True, exist_ok=True)
+        folder = out or _new_folder(f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}")
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"cannot make the folder {out or DEFAULT_ROOT}: {error.strerror}") from None
-    if any(out.glob("vehicle-*" if system is None else f"{log_stem(out, system).name}.*")):
-        raise UserError(f"{out} holds the logs of an earlier flight: choose another --out")
-    if not os.access(out, os.W_OK):
-        raise UserError(f"cannot write to the folder {out}")
-    return out
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise UserError(f"cannot write to the folder {folder}")
+    if any(file.exists() for system in systems for file in log_files(folder, system)):
+        raise UserError(f"{folder} holds the logs of an earlier flight: choose another --out")
+    return folder
+
+
+def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in itertools.count(1))
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def _new_folder(name: str) -> Path:
     DEFAULT_ROOT.mkdir(exist_ok=True)
-    folder, numbers = DEFAULT_ROOT / name, itertools.count(2)
     while True:
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            folder = DEFAULT_ROOT / f"{name}-{next(numbers)}"
-        else:
+        with contextlib.suppress(FileExistsError):  # another flight took the name first
+            (folder := unused_path(DEFAULT_ROOT, name)).mkdir()
             return folder

@@ -1,5 +1,6 @@
 """Writes a vehicle's tlog and MCAP log, in the slack after each tick's command has gone."""
 
+import contextlib
 import sys
 import time
 from pathlib import Path
@@ -10,17 +11,15 @@ from mcap.writer import IndexType, Writer
 
 from onboard.link.frames import Frame
 from onboard.log.disk import Disk
-from onboard.log.folders import log_stem
-from onboard.log.records import Records, bundle_hash
+from onboard.log.folders import log_files
+from onboard.log.records import Records
 from onboard.log.schemas import (
     DECISION_TOPIC,
-    FORMAT,
     METADATA,
     STATUS_SCHEMA,
     STATUS_TOPIC,
     TICK,
     TICK_TOPIC,
-    Header,
 )
 from onboard.runtime.agent import Agent
 
@@ -31,15 +30,13 @@ class Recorder:
     """Both logs are stamped with the time of day at the start, plus the tick's time."""
 
     def __init__(self, folder: Path, agent: Agent) -> None:
-        stem = log_stem(folder, agent.setup.system)
-        self._disk = Disk([stem.with_suffix(".tlog"), stem.with_suffix(".mcap")])
+        self._disk = Disk(log_files(folder, agent.setup.system))
         self._tlog, mcap = self._disk.buffers
-        self._records, self._rate_hz, self._name = Records(agent), agent.rate_hz, stem.name
+        self._records, self._rate_hz, self._system = Records(agent), agent.rate_hz, agent.setup.system
         # Chunks would be lost in a kill, and their index would grow in memory for as long as the flight lasts.
         self._mcap = Writer(cast(IO[Any], mcap), use_chunking=False, index_types=IndexType.METADATA)
         self._mcap.start(library="skyherd")
-        header = Header(FORMAT, agent.setup, str(agent.bundle.path), bundle_hash(agent.bundle), agent.rate_hz)
-        self._mcap.add_metadata(METADATA, {"header": msgspec.json.encode(header).decode()})
+        self._mcap.add_metadata(METADATA, {"header": msgspec.json.encode(self._records.header).decode()})
         decision = self._records.decision_record
         self._tick = self._channel(TICK_TOPIC, "cdr", TICK.name, "ros2msg", TICK.schema)
         self._decision = self._channel(DECISION_TOPIC, "cdr", decision.name, "ros2msg", decision.schema)
@@ -59,7 +56,7 @@ class Recorder:
         self._write_frames([frame[4] for frame in received] + sent)
         if decision := records.decision(index):
             add(self._decision, now_ns, decision, now_ns)
-        if status := records.status():
+        if status := records.status(index):
             add(self._status, now_ns, msgspec.json.encode(status), now_ns)
         add(self._tick, now_ns, records.tick(index, len(received), len(sent), tick_ns), now_ns)
         if index >= self._next_flush:
@@ -67,7 +64,8 @@ class Recorder:
             self._disk.hand_over()
             if self.error:
                 self._stopped = True
-                print(f"{self._name}: the flight goes on without logs: {self.error}", file=sys.stderr)
+                with contextlib.suppress(OSError):  # standard error may be on the same disk
+                    print(f"vehicle {self._system}: the flight goes on without logs: {self.error}", file=sys.stderr)
 
     def record_parting(self, sent: list[bytes]) -> None:
         """Frames that were sent after the last tick."""

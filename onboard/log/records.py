@@ -1,25 +1,28 @@
 """An agent's tick as log records. Recording and replay both come here, so they cannot disagree about the contents."""
 
 import hashlib
+from pathlib import Path
 
 from onboard.core import settings
 from onboard.core.layout import NO_TRACK, TIME
-from onboard.inference.bundle import MANIFEST, Bundle
-from onboard.log.schemas import TICK, Status, decision_record
+from onboard.inference.bundle import MANIFEST
+from onboard.log.schemas import FORMAT, TICK, Header, Status, decision_record
 from onboard.runtime.agent import Agent
 from onboard.runtime.counters import names
 from onboard.runtime.supervisor import Fault
 from onboard.safety.events import Event, Mode
 
 
-def bundle_hash(bundle: Bundle) -> str:
-    return hashlib.sha256(settings.read_bytes(bundle.path / MANIFEST)).hexdigest()
+def bundle_hash(folder: Path) -> str:
+    return hashlib.sha256(settings.read_bytes(folder / MANIFEST)).hexdigest()
 
 
 class Records:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self.decision_record = decision_record(agent.setup.slots, agent.pilot.policy.observation.shape[1])
+        features, path = agent.pilot.policy.observation.shape[1], agent.bundle.path
+        self.header = Header(FORMAT, agent.setup, str(path), bundle_hash(path), agent.rate_hz, features)
+        self.decision_record = decision_record(agent.setup.slots, features)
         self._status: tuple[int, ...] = ()
 
     def tick(self, index: int, frames_in: int, frames_out: int, tick_ns: int) -> bytes:
@@ -59,7 +62,7 @@ class Records:
             *pilot.picture.tracks[0, :, :TIME].T.ravel().tolist(),
         )
 
-    def status(self) -> Status | None:
+    def status(self, index: int) -> Status | None:
         """None while nothing has changed."""
         supervisor, (mode, events) = self._agent.supervisor, self._monitor()
         leader = self._agent.team.leader if supervisor.engaged else 0
@@ -67,7 +70,9 @@ class Records:
             return None
         self._status = status
         faults = names(Fault, supervisor.faults)
-        return Status(supervisor.state.name, faults, Mode(mode).name, names(Event, events), leader)
+        return Status(
+            self._flight_s(index), supervisor.state.name, faults, Mode(mode).name, names(Event, events), leader
+        )
 
     def _flight_s(self, index: int) -> float:
         return self._agent.telemetry.clock.flight_s(index / self._agent.rate_hz)

@@ -27,11 +27,13 @@ class Header(Settings, frozen=True):
     bundle: str
     bundle_sha256: str  # of the manifest, which holds the graphs' hashes
     rate_hz: int
+    features: int  # in the manoeuvre policy's observation
 
 
 class Status(Settings, frozen=True):
-    """Written, as JSON, whenever any of it changes."""
+    """Written, as JSON, whenever anything but the time changes."""
 
+    flight_s: float
     state: str
     faults: list[str]
     monitor_mode: str
@@ -49,14 +51,15 @@ class Record:
         fields = [(kind, field, length) for kind, names, length in groups for field in names.split()]
         self.name = f"skyherd/msg/{name}"
         self.schema = "".join(f"{kind}{f'[{n}]' if n else ''} {field}\n" for kind, field, n in fields).encode()
-        self._pack = struct.Struct("<4s" + "".join(f"{n or 1}{_CODES[kind]}" for kind, _, n in fields)).pack
+        layout = struct.Struct("<4s" + "".join(f"{n or 1}{_CODES[kind]}" for kind, _, n in fields))
+        self._pack, self.values = layout.pack, layout.unpack
         columns = [(field, "<" + _CODES[kind], (n,) if n else ()) for kind, field, n in fields]
         self._dtype = np.dtype([("_encapsulation", "V4"), *columns])
 
     def pack(self, *values: float) -> bytes:
         return self._pack(_LITTLE_ENDIAN_CDR, *values)
 
-    def unpack(self, data: bytes) -> NDArray[Any]:
+    def table(self, data: bytes) -> NDArray[Any]:
         """Any number of messages, end to end, as an array with a column for each field."""
         return np.frombuffer(data, self._dtype)[list(self._dtype.names or ())[1:]]
 

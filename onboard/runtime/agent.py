@@ -77,7 +77,7 @@ class Agent:
         return outbox
 
     def warm_up(self) -> None:
-        """Compile or load every kernel, and run both graphs. Engaging wipes whatever this leaves."""
+        """Compile or load every kernel, and run both graphs."""
         pilot, own = self.pilot, self.telemetry.state
         density_ratio(0.0)
         pilot.maneuver(0.0, own, self.tracks.reports)

@@ -35,7 +35,7 @@ def fly(
                 received = link.receive()
                 sent = link.send(agent.tick(index, received))
                 tick_ns = perf_counter_ns() - start
-                pacer.sent()
+                pacer.sent(len(sent))
                 counters.ticks += 1
                 if supervisor.engaged:  # an idle tick would flatter the figures
                     control(agent.control_ns)

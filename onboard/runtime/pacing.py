@@ -1,9 +1,12 @@
 """When the next tick is: on the wall clock, or when a simulator says."""
 
+import contextlib
 import select
 import time
 from collections.abc import Callable
 from typing import Protocol
+
+from onboard.link.transports import Transport
 
 _POLL_MS = 100
 
@@ -14,8 +17,8 @@ class Pacer(Protocol):
     def wait(self) -> int | None:
         """The index of the tick that is now due, or None if there is none yet."""
 
-    def sent(self) -> None:
-        """That tick's command has gone out."""
+    def sent(self, frames: int) -> None:
+        """That tick's frames have gone out."""
 
 
 class WallClock:
@@ -55,7 +58,7 @@ class WallClock:
         self._done = period
         return period - self._first
 
-    def sent(self) -> None:
+    def sent(self, frames: int) -> None:
         self.misses += self._period() > self._done
 
     def _period(self) -> int:
@@ -67,12 +70,12 @@ class WallClock:
 
 
 class Lockstep:
-    """Each datagram from a simulator is one tick, and the simulator waits for the one that answers it."""
+    """Each datagram from a simulator is one tick, and the simulator waits for the answer, even an empty one."""
 
-    def __init__(self, descriptor: int) -> None:
-        self.misses, self._index = 0, -1
+    def __init__(self, transport: Transport) -> None:
+        self.misses, self._index, self._transport = 0, -1, transport
         self._poll = select.poll()
-        self._poll.register(descriptor, select.POLLIN)
+        self._poll.register(transport.handle, select.POLLIN)
 
     def wait(self) -> int | None:
         if not self._poll.poll(_POLL_MS):
@@ -80,5 +83,20 @@ class Lockstep:
         self._index += 1
         return self._index
 
-    def sent(self) -> None:
-        """There is no deadline to miss."""
+    def sent(self, frames: int) -> None:
+        if not frames:
+            with contextlib.suppress(OSError):
+                self._transport.write(b"")
+
+
+class Timer:
+    """True for `duration_s` from the first time that it is asked."""
+
+    def __init__(self, duration_s: float) -> None:
+        self._duration_s = duration_s
+        self._end_s: float | None = None
+
+    def __call__(self) -> bool:
+        if self._end_s is None:
+            self._end_s = time.monotonic() + self._duration_s
+        return time.monotonic() < self._end_s

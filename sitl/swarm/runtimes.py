@@ -88,5 +88,5 @@ class Runtimes:
         link = Link(Url("udpout", LOOPBACK, port), setup.system)
         with realtime(turn) if self._paced else contextlib.nullcontext():
             link.send([companion_heartbeat(False)])
-            pacer = WallClock(agent.rate_hz, phase) if self._paced else Lockstep(link.transport.handle.fileno())
+            pacer = WallClock(agent.rate_hz, phase) if self._paced else Lockstep(link.transport)
             return loop.fly(agent, link, pacer, self._folder, running)

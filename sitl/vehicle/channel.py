@@ -29,7 +29,7 @@ class Channel(Generic[T]):
             if isinstance(fault, Loss):
                 timed = [each for each in timed if rng.random() >= fault.share]
             elif isinstance(fault, Duplicate):
-                timed += [each for each in timed if rng.random() < fault.share]
+                timed += [each for each in timed[: len(frames)] if rng.random() < fault.share]
             elif isinstance(fault, LinkDelay):
                 timed = [(due_s + fault.delay_s, frame) for due_s, frame in timed]
             else:

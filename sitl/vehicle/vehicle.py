@@ -9,7 +9,7 @@ from onboard.core.layout import TIME
 from onboard.link.encoding import GONE_S, telemetry, track_report
 from onboard.link.frames import Decoder, Encoder, Frame
 from onboard.link.messages import AUTOPILOT, COMMAND_LONG, COMPANION, ENGAGE, HEARTBEAT, TUNNEL, mavlink
-from onboard.link.transports import Address, UdpServer, refusal
+from onboard.link.transports import READ_SIZE, Address, UdpServer, refusal
 from onboard.link.url import LOOPBACK, Url
 from sitl.scenarios import Scenario
 from sitl.scenarios.faults import ClockWrap, LinkFault, SensorFault, TrackDelay, TrackNoise
@@ -19,7 +19,7 @@ from sitl.vehicle.sensors import Sensors, Sighting, Surveillance
 
 _UPTIME_MS = 60_000  # at the start of the flight
 _MAX_READS = 64
-_MAX_FORWARDED = 256  # frames a step, so that a flood cannot outgrow a datagram
+_VACANT_S = 1.0  # of silence, before another runtime can take the place
 _NOWHERE = [0.0] * TIME
 
 
@@ -34,7 +34,7 @@ class Vehicle:
             raise refusal(url, error) from None
         self.system, self.autopilot = system, autopilot
         self.port: int = self.server.handle.getsockname()[1]
-        self.runtime: Address | None = None  # where its heartbeat last came from
+        self.runtime: Address | None = None  # known by its heartbeat
         self.forwarded: list[bytes] = []  # for the runtime, from teammates and ground stations
 
         def faults(kind: Any) -> list[Any]:
@@ -51,6 +51,7 @@ class Vehicle:
         self._encoder, self._decoder = Encoder(system, AUTOPILOT), Decoder()
         self._operator = Encoder(255, mavlink.MAV_COMP_ID_MISSIONPLANNER)
         self._from_runtime: list[Frame] = []
+        self._vacant_s = 0.0
 
     def transmit(self, time_s: float, state: list[float], throttle: float, sightings: list[Sighting] | None) -> None:
         """One step's datagram. A step that brings `sightings` brings a heartbeat too."""
@@ -70,7 +71,7 @@ class Vehicle:
             ]
         frames = self._encoder.encode(messages)
         self._tell_ground(frames)
-        frames = self._down.carry(frames + self.forwarded[:_MAX_FORWARDED], time_s)
+        frames = self._down.carry(frames + self.forwarded, time_s)
         self.forwarded.clear()
         if self.runtime:
             self._send(frames, self.runtime)
@@ -83,11 +84,12 @@ class Vehicle:
                 frames = self._decoder.decode(server.read())
             except OSError:
                 break
-            if server.sender != self.runtime and any(f[:3] == (HEARTBEAT.id, self.system, COMPANION) for f in frames):
+            if time_s >= self._vacant_s and any(f[:3] == (HEARTBEAT.id, self.system, COMPANION) for f in frames):
                 self.runtime = server.sender
                 server.peers.pop(server.sender, None)
             if server.sender == self.runtime:
                 self._from_runtime += frames
+                self._vacant_s = time_s + _VACANT_S
                 return True
             if frames:
                 server.trust_sender()
@@ -128,4 +130,4 @@ class Vehicle:
 
     def _send(self, frames: list[bytes], address: Address) -> None:
         with contextlib.suppress(BlockingIOError):
-            self.server.handle.sendto(b"".join(frames), address)
+            self.server.handle.sendto(b"".join(frames)[:READ_SIZE], address)  # the rest of a flood is lost

@@ -1,0 +1,1 @@
+"""The tick written the plain way, which `skyherd profile` times beside the real one."""
