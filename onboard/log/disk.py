@@ -47,12 +47,13 @@ class Disk:
         self._thread = threading.Thread(target=self._drain, name="flight log", daemon=True)
         self._thread.start()
 
-    def hand_over(self) -> None:
+    def hand_over(self, wait: bool = False) -> None:
+        """With `wait`, which is for a loop that has no deadlines, the caller does the writing."""
         batch = [buffer.take() for buffer in self.buffers]
         if self._queue.qsize() >= MAX_BACKLOG:
             self.error = self.error or "the disk does not keep up"
         if self.error is None:
-            self._queue.put(batch)
+            (self._write if wait else self._queue.put)(batch)
 
     def close(self) -> None:
         self.hand_over()
@@ -62,16 +63,21 @@ class Disk:
             self.error = self.error or "the disk does not answer"
 
     def _drain(self) -> None:
+        while (batch := self._queue.get()) and self._write(batch):
+            pass
+        for file in self._files:
+            with contextlib.suppress(OSError):
+                file.close()
+
+    def _write(self, batch: list[bytes]) -> bool:
         try:
-            while batch := self._queue.get():
-                for file, data in zip(self._files, batch, strict=True):
-                    while data:
-                        data = data[file.write(data) :]
+            for file, data in zip(self._files, batch, strict=True):
+                while data:
+                    data = data[file.write(data) :]
         except OSError as error:
             self.error = error.strerror or str(error)
-        finally:
-            for file in self._files:
-                file.close()
+            return False
+        return True
 
 
 def _create(path: Path) -> BinaryIO:

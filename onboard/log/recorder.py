@@ -29,7 +29,8 @@ FLUSH_S = 0.5
 class Recorder:
     """Both logs are stamped with the time of day at the start, plus the tick's time."""
 
-    def __init__(self, folder: Path, agent: Agent) -> None:
+    def __init__(self, folder: Path, agent: Agent, deadlines: bool) -> None:
+        self._deadlines = deadlines
         self._disk = Disk(log_files(folder, agent.setup.system))
         self._tlog, mcap = self._disk.buffers
         self._records, self._rate_hz, self._system = Records(agent), agent.rate_hz, agent.setup.system
@@ -61,7 +62,7 @@ class Recorder:
         add(self._tick, now_ns, records.tick(index, len(received), len(sent), tick_ns), now_ns)
         if index >= self._next_flush:
             self._next_flush = index + int(FLUSH_S * self._rate_hz)
-            self._disk.hand_over()
+            self._disk.hand_over(wait=not self._deadlines)
             if self.error:
                 self._stopped = True
                 with contextlib.suppress(OSError):  # standard error may be on the same disk

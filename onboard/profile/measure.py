@@ -54,7 +54,7 @@ def measure(
         raise UserError("the runtime never engaged, so there is nothing to time: give a longer duration, or flight")
     return counters, {
         "cpu_share": round(cpu_s / wall_s, 4),
-        "rss_mb": round(_peak_memory_mb(), 1),
+        "rss_mb": round(memory_mb("VmHWM"), 1),
         "startup_s": round(start[0], 2),
         "duration_s": round(wall_s, 1),
         "machine": f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}",
@@ -94,7 +94,7 @@ def _age_s() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME) - started_ticks / os.sysconf("SC_CLK_TCK")
 
 
-def _peak_memory_mb() -> float:
-    """`getrusage` would also count the process that started this one."""
+def memory_mb(figure: str) -> float:
+    """Resident now ("VmRSS") or at its peak ("VmHWM"). `getrusage` also counts the process that started this one."""
     fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(fields["VmHWM"].split()[0]) * 1024 / 1e6
+    return int(fields[figure].split()[0]) * 1024 / 1e6

@@ -1,6 +1,7 @@
 """What a runtime hears while it is profiled: a script, or a flight's log. Neither reacts to the sticks."""
 
 import contextlib
+import functools
 import itertools
 import math
 import select
@@ -72,17 +73,20 @@ def logged(log: FlightLog) -> Traffic:
     return Traffic(log.header.setup, steps)
 
 
+def datagrams(traffic: Traffic, key: bytes) -> Iterator[bytes]:
+    """Each step, signed."""
+    signer = Signer(key)
+    encoder = functools.cache(lambda system, component: Encoder(system, component, signer))
+    for step in traffic.steps():
+        yield b"".join(encoder(system, component).encode([message])[0] for system, component, message in step)
+
+
 def serve(traffic: Traffic, server: UdpServer, key: bytes, rate_hz: int, running: Callable[[], bool]) -> None:
-    """Send a step, signed, in each period from the first datagram that is heard."""
+    """Send a step in each period from the first datagram that is heard."""
     while running() and not select.select([server.handle], [], [], _POLL_S)[0]:
         pass
-    signer, clock, encoders = Signer(key), WallClock(rate_hz, _PHASE), dict[tuple[int, int], Encoder]()
-    for step in traffic.steps():
-        frames = []
-        for system, component, message in step:
-            if (system, component) not in encoders:
-                encoders[system, component] = Encoder(system, component, signer)
-            frames += encoders[system, component].encode([message])
+    clock = WallClock(rate_hz, _PHASE)
+    for datagram in datagrams(traffic, key):
         clock.wait()
         if not running():
             return
@@ -91,4 +95,4 @@ def serve(traffic: Traffic, server: UdpServer, key: bytes, rate_hz: int, running
                 server.read()
                 server.trust_sender()
         with contextlib.suppress(OSError):
-            server.write(b"".join(frames))
+            server.write(datagram)

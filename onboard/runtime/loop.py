@@ -26,7 +26,7 @@ def fly(
     """Tick while `running()`, with logs in `folder`. However it ends, the autopilot gets the sticks back."""
     counters, supervisor = Counters(), agent.supervisor
     control, maneuver, allocate, tick = (counters.stages[stage].add for stage in STAGES)
-    with contextlib.closing(Recorder(folder, agent)) as recorder:
+    with contextlib.closing(Recorder(folder, agent, pacer.deadlines)) as recorder:
         try:
             while running():
                 if (index := pacer.wait()) is None:

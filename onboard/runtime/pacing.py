@@ -12,6 +12,7 @@ _POLL_MS = 100
 
 
 class Pacer(Protocol):
+    deadlines: bool
     misses: int
 
     def wait(self) -> int | None:
@@ -27,6 +28,8 @@ class WallClock:
     Deadlines lie `phase` periods after the multiples of the period on the machine's monotonic clock, so processes can
     take turns without talking to each other. `prepare` is called with the coming index, `lead_s` before its deadline.
     """
+
+    deadlines = True
 
     def __init__(
         self,
@@ -71,6 +74,8 @@ class WallClock:
 
 class Lockstep:
     """Each datagram from a simulator is one tick, and the simulator waits for the answer, even an empty one."""
+
+    deadlines = False
 
     def __init__(self, transport: Transport) -> None:
         self.misses, self._index, self._transport = 0, -1, transport

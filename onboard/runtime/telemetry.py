@@ -114,10 +114,10 @@ class Telemetry:
             v_east = math.copysign(math.sqrt(max(self._ground_mps**2 - v_north**2, v_east**2)), v_east)
         motion, was = (north, east, down, v_north, v_east, cm_down / 100), self._last_motion
         surprise_m = math.hypot(north - was[0] - dt * was[3], east - was[1] - dt * was[4], down - was[2] - dt * was[5])
-        if abs(lat) > 90e7 or abs(lon) > 180e7 or (dt < math.inf and surprise_m > _JUMP_M + 5 * GRAVITY * dt * dt):
-            self._refuse(BAD_TELEMETRY, now_s)
-        elif motion[:3] == was[:3] and math.hypot(v_north, v_east) > _MOVING_MPS:
+        if motion[:3] == was[:3] and math.hypot(v_north, v_east) > _MOVING_MPS:
             self._refuse(STUCK_TELEMETRY, now_s)
+        elif abs(lat) > 90e7 or abs(lon) > 180e7 or (dt < math.inf and surprise_m > _JUMP_M + 5 * GRAVITY * dt * dt):
+            self._refuse(BAD_TELEMETRY, now_s)
         else:
             _store_six(self._memory, 8 * NORTH, *motion)
             self._last_motion, self.position_s, self._heard_s[_POSITION] = motion, time_s, now_s

@@ -21,7 +21,7 @@ def run(
     team: Annotated[str, typer.Option(help="The teammates' system ids, such as 2,3.")] = "",
     allocator: Annotated[str, typer.Option(help="The rule by which this runtime allocates when it leads.")] = "default",
     key: Annotated[Path | None, typer.Option(help="A signing key file; required off loopback.")] = None,
-    fence: Annotated[Path | None, typer.Option(help="A QGroundControl plan, or GeoJSON.")] = None,
+    fence: Annotated[Path | None, typer.Option(exists=True, help="A QGroundControl plan, or GeoJSON.")] = None,
     duration: Annotated[float | None, typer.Option(callback=check_duration, help="Stop after these seconds.")] = None,
     wait: Annotated[float, typer.Option(callback=check_duration, help="Seconds to wait for the vehicle.")] = 30.0,
     core: Annotated[int, typer.Option(help="Which of the permitted cores to run on; -1 is the last.")] = -1,
