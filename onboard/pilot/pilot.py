@@ -53,7 +53,8 @@ class Pilot:
         self.policy = policy or LearnedManeuver(bundle, size)
         self.controller = controller or LearnedController(bundle)
         self.tracker = Tracker(picture, manifest.tracking, 1 / manifest.rates.maneuver_hz)
-        self.monitor = Monitor(manifest.airframe, size, 1 / manifest.rates.control_hz, fence, enforce=protected)
+        dt, decision_dt = 1 / manifest.rates.control_hz, 1 / manifest.rates.maneuver_hz
+        self.monitor = Monitor(manifest.airframe, size, dt, fence, enforce=protected, decision_dt=decision_dt)
         self.everyone = np.arange(size)
         self.active = np.ones(size, np.bool_)  # a driver clears this for an aircraft that has left the flight
         self.assignment = np.empty(picture.live.shape, np.int64)

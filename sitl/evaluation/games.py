@@ -7,34 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from onboard.allocation.allocators import Allocator
-from onboard.core.picture import Picture
-from onboard.inference.bundle import Bundle
-from onboard.pilot.pilot import Pilot
-from sitl.bundles import aircraft_of
 from sitl.evaluation.statistics import mean_interval, share_interval
 from sitl.evaluation.workers import Workers, chunks
-from sitl.game.match import Match, Side
-from sitl.game.opponents import Rule, RulePilot
+from sitl.game.match import Match, Team, make_side
 from sitl.game.plant import JSBSimPlant
-from sitl.game.reports import Reports
 from sitl.game.rules import Fate, Variant
 from sitl.game.starts import head_on
 
 GAME_S = 600.0
 _AIRCRAFT_PER_JOB = 48  # more of JSBSim's executives than this do not fit a processor's cache
-
-
-@dataclass(frozen=True)
-class Team:
-    bundle: Bundle
-    size: int
-    allocator: Allocator
-    rule: Rule | None = None  # flies in place of the bundle's manoeuvre policy
-    # Faults on this team's links alone.
-    loss: float = 0.0
-    delay_s: float = 0.0
-    noise_m: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -58,20 +39,6 @@ class Played:
     decisions: int
     aircraft_s: float
     cpu_s: float
-
-
-def make_side(team: Team, others: int, games: int, seed: int, measure: bool = False) -> Side:
-    bundle, size = team.bundle, games * team.size
-    aircraft, rates = aircraft_of(bundle), bundle.manifest.rates
-    seeds = np.random.SeedSequence(seed).generate_state(3).tolist()
-    policy = None if team.rule is None else RulePilot(aircraft, size, team.rule, seeds[0])
-    pilot = Pilot(bundle, Picture.of_teams(games, team.size, others), team.allocator, policy=policy)
-    ticks = rates.control_hz // rates.maneuver_hz
-    plant = JSBSimPlant(aircraft.jsbsim, size, ticks, measure=measure, loss=team.loss, seed=seeds[1])
-    reports = Reports(games, team.size + others, seeds[2])
-    reports.loss[:], reports.noise_m[:] = team.loss, team.noise_m
-    reports.delay[:] = np.ceil(round(team.delay_s * rates.maneuver_hz, 6))
-    return Side(pilot, plant, reports)
 
 
 def play(fixture: Fixture, seeds: list[int]) -> Played:

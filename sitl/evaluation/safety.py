@@ -14,10 +14,11 @@ from onboard.pilot.pilot import Pilot
 from onboard.pilot.policies import LearnedController, LearnedManeuver
 from sitl.bundles import aircraft_of
 from sitl.evaluation.encounters import KINDS, Encounter, draw, range_fence
-from sitl.evaluation.games import Fixture, Team, play
+from sitl.evaluation.games import Fixture, play
 from sitl.evaluation.misbehaviour import Behaviour, Misbehaving
 from sitl.evaluation.statistics import mean_interval, share_interval
 from sitl.evaluation.workers import Workers, chunks
+from sitl.game.match import Team
 from sitl.game.plant import JSBSimPlant
 from sitl.game.reports import Reports
 

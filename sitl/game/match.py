@@ -4,12 +4,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from onboard.allocation.allocators import Allocator
 from onboard.core.layout import STATE_SIZE, Floats, Ints
-from onboard.inference.bundle import Manifest
+from onboard.core.picture import Picture
+from onboard.inference.bundle import Bundle, Manifest
 from onboard.pilot.pilot import Pilot
-from sitl.game.plant import Plant
+from onboard.pilot.policies import Maneuver
+from sitl.bundles import aircraft_of
+from sitl.game.opponents import Rule, RulePilot
+from sitl.game.plant import JSBSimPlant, Plant
 from sitl.game.reports import Reports
 from sitl.game.rules import Fate, Referee, Variant
+
+
+@dataclass(frozen=True)
+class Team:
+    bundle: Bundle
+    size: int
+    allocator: Allocator
+    rule: Rule | None = None  # flies in place of the bundle's manoeuvre policy
+    # Faults on this team's links alone.
+    loss: float = 0.0
+    delay_s: float = 0.0
+    noise_m: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +38,30 @@ class Side:
     @property
     def size(self) -> int:
         return len(self.pilot.active) // len(self.pilot.assignment)
+
+
+def make_side(
+    team: Team,
+    others: int,
+    games: int,
+    seed: int,
+    policy: Maneuver | None = None,
+    plant: Plant | None = None,
+    measure: bool = False,
+) -> Side:
+    """`team` in each of `games` games. Unless told otherwise it flies its bundle's policy, on JSBSim."""
+    bundle, size = team.bundle, games * team.size
+    aircraft, rates = aircraft_of(bundle), bundle.manifest.rates
+    seeds = np.random.SeedSequence(seed).generate_state(3).tolist()
+    if team.rule is not None:
+        policy = RulePilot(aircraft, size, team.rule, seeds[0])
+    pilot = Pilot(bundle, Picture.of_teams(games, team.size, others), team.allocator, policy=policy)
+    ticks = rates.control_hz // rates.maneuver_hz
+    plant = plant or JSBSimPlant(aircraft.jsbsim, size, ticks, measure=measure, loss=team.loss, seed=seeds[1])
+    reports = Reports(games, team.size + others, seeds[2])
+    reports.loss[:], reports.noise_m[:] = team.loss, team.noise_m
+    reports.delay[:] = np.ceil(round(team.delay_s * rates.maneuver_hz, 6))
+    return Side(pilot, plant, reports)
 
 
 class Match:

@@ -48,7 +48,7 @@ class RulePilot:
         self.observation = np.zeros((size, len(maneuver_features(aircraft.airframe))), np.float32)
         self.rules = np.full(size, rule.value)
         self._airframe, self._turn_mps = aircraft.airframe.record(), aircraft.best_turn_mps
-        self._rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
 
     def decide(self, fresh: Bools, steps: Floats) -> None:
         _decide(
@@ -57,7 +57,7 @@ class RulePilot:
             self.rules,
             self.observation,
             fresh,
-            self._rng.random((len(steps), 6)),
+            self.rng.random((len(steps), 6)),
             steps,
         )
 
@@ -95,7 +95,7 @@ def _decide(
     for row, rule in enumerate(rules):
         if rule == Rule.STRAIGHT:
             steps[row] = 0.0
-        elif rule == Rule.RANDOM or rule == Rule.CIRCLE:  # noqa: SIM109
+        elif rule == Rule.RANDOM or rule == Rule.CIRCLE:
             for head in range(3):
                 if fresh[row] or draws[row, head] < _RANDOM_CHANGE / (1 if rule == Rule.RANDOM else 10):
                     steps[row, head] = CHOICES[int(draws[row, 3 + head] * len(CHOICES))]

@@ -16,7 +16,7 @@ class Reports:
         self.latest = np.full((games, slots, REPORT_SIZE), np.nan)
         self.loss, self.noise_m, self.delay = np.zeros(games), np.zeros(games), np.zeros(games, np.int64)
         self._sent = np.full((games, MAX_DELAY_DECISIONS + 1, slots, REPORT_SIZE), np.nan)
-        self._count, self._rng = 0, np.random.default_rng(seed)
+        self._count, self.rng = 0, np.random.default_rng(seed)
         self._chance, self._normal = np.ones((games, slots)), np.zeros((games, slots, TIME))
 
     def reset(self, games: Ints) -> None:
@@ -25,9 +25,9 @@ class Reports:
     def update(self, now_s: float, states: Floats, flying: Bools, first: int) -> None:
         """Report the aircraft that are `flying`. Slots start at aircraft `first`, and wrap round."""
         if self.loss.any():
-            self._rng.random(out=self._chance)
+            self.rng.random(out=self._chance)
         if self.noise_m.any():
-            self._rng.standard_normal(out=self._normal)
+            self.rng.standard_normal(out=self._normal)
         self._count += 1
         faults = (self.loss, self.noise_m, self.delay, self._chance, self._normal)
         _update(now_s, states, flying, first, self._count, *faults, self._sent, self.latest)

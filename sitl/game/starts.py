@@ -8,7 +8,7 @@ from onboard.core.airframe import Airframe
 from onboard.core.layout import AIRSPEED, DOWN, EAST, NORTH, STATE_SIZE, YAW, Floats
 
 
-def head_on(airframe: Airframe, ours: int, theirs: int, seed: int) -> Floats:
+def head_on(airframe: Airframe, ours: int, theirs: int, seed: int | np.random.Generator) -> Floats:
     """Two lines abreast that face each other, ours to the south, with seeded scatter.
 
     Lengths are in sights. For the f16 the lines are 26.4 km apart, with 2 km between aircraft, and the scatter is

@@ -10,7 +10,7 @@ from skyherd.options import BundlePath, Episodes, Json, Processes, Seed
 from skyherd.output import show
 
 if TYPE_CHECKING:
-    from sitl.evaluation.games import Team
+    from sitl.game.match import Team
 
 app = typer.Typer(help="Test a bundle on JSBSim, in-process.", no_args_is_help=True)
 
@@ -93,12 +93,24 @@ def team(
     show(evaluate_games(Fixture(*teams, rules, duration), episodes, seed, Workers(processes)), json)
 
 
+@app.command()
+def safety(
+    bundle: BundlePath = None, episodes: Episodes = 1000, seed: Seed = 0, processes: Processes = 0, json: Json = False
+) -> None:
+    """Fly encounters with the ground, fences and traffic, with the monitor and without it."""
+    from sitl.bundles import open_bundle
+    from sitl.evaluation.safety import evaluate_safety
+    from sitl.evaluation.workers import Workers
+
+    show(evaluate_safety(open_bundle(bundle), episodes, seed, Workers(processes)), json)
+
+
 def _teams(
     path: BundlePath, size: int, against: int, allocator: str, opponent: str, duration: float, *faults: float
 ) -> tuple["Team", "Team"]:
     from onboard.allocation.allocators import make_allocator
     from sitl.bundles import open_bundle
-    from sitl.evaluation.games import Team
+    from sitl.game.match import Team
 
     if math.isnan(duration + sum(faults)):
         raise UserError("--duration, --loss, --delay and --noise must be numbers, not NaN")

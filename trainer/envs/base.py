@@ -17,10 +17,11 @@ class Env(ABC):
     ignores that row's action and starts it afresh.
     """
 
+    rng: np.random.Generator
     observation: Floats32  # for the actor, in the units of its features
 
-    def __init__(self, size: int, hints: int, seed: int) -> None:
-        self.size, self.rng = size, np.random.default_rng(seed)
+    def __init__(self, size: int, hints: int) -> None:
+        self.size = size
         self.hints = np.zeros((size, hints), np.float32)  # what only the critic sees, scaled to about 1
         self.reward, self.cost = np.zeros(size, np.float32), np.zeros(size, np.float32)
         self.terminated, self.truncated = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
@@ -29,6 +30,15 @@ class Env(ABC):
         self.fresh = np.ones(size, np.bool_)  # the actor's memory starts blank here
         self.probe = np.zeros(size, np.bool_)  # rows that are flown without exploration, to measure and not to learn
         self.records: defaultdict[str, list[float]] = defaultdict(list)  # the learner logs and clears these
+
+    def restart(self, seed: int) -> None:
+        """Start every row afresh. What follows depends only on `seed` and the actions."""
+        self.rng = np.random.default_rng(seed)
+        self.terminated[:] = self.truncated[:] = self.boundary[:] = False
+        self._begin()
+
+    @abstractmethod
+    def _begin(self) -> None: ...
 
     @abstractmethod
     def step(self, actions: NDArray[Any]) -> None: ...

@@ -31,8 +31,8 @@ from onboard.observation.control import command_errors, control_features, observ
 from onboard.pilot.policies import stick_gain
 from onboard.safety.monitor import Monitor
 from sitl.airframes import Aircraft
-from sitl.game.orders import HOLD_S, cruise_state, holding, next_command
 from sitl.fleet.jsbsim_fleet import RATE_HZ, Fleet
+from sitl.game.orders import HOLD_S, cruise_state, holding, next_command
 from trainer.envs import disturbances
 from trainer.envs.base import Env
 
@@ -62,25 +62,30 @@ class ControlEnv(Env):
     """An episode ends in failure when the safety monitor has to take over. `cost` is κ, the angular acceleration."""
 
     def __init__(self, aircraft: Aircraft, size: int, seed: int, probes: int = 0) -> None:
-        super().__init__(size, HINTS, seed)
+        super().__init__(size, HINTS)
         airframe = aircraft.airframe
         self.aircraft, self._airframe = aircraft, airframe.record()
         self.fleet = Fleet(aircraft.jsbsim, size)
         self.observation = np.zeros((size, len(control_features(airframe))), np.float32)
         self.probe[:probes] = True
         self.command, self.surfaces = np.zeros((size, COMMAND_SIZE)), self.fleet.cruise_surfaces()
-        self._monitor = Monitor(airframe, size, 1 / DECISION_HZ)
+        self._monitor = Monitor(airframe, size, 1 / RATE_HZ)
         self._picture = Picture.of_teams(size, 1, 0)
+        self._gust_mps = disturbances.GUST_SHARE * airframe.performance.cruise_mps
         self._rows, self._all = np.arange(size), np.ones(size, np.bool_)
         self._orders, self._due, self._ends = np.zeros((3, size), np.int64)
         self._steps, self._ramp, self._wind, self._gust, self._steered = np.zeros((5, size, 3))
         self._roughness, self._delay = np.zeros((2, size, 1))
         self._noise = np.zeros_like(self.fleet.state)
         self._gain = stick_gain(STICK_LAG_S, 1 / DECISION_HZ)
+        self.restart(seed)
+
+    def _begin(self) -> None:
         self._tick = 0
-        for row in range(size):
+        for row in range(self.size):
             self._reset(row)
-        self._ends[probes + 1 :] = self.rng.integers(1, self._ends[probes + 1 :])  # so that they do not end together
+        first = self.probe.sum() + 1
+        self._ends[first:] = self.rng.integers(1, self._ends[first:])  # so that they do not end together
         self._observe()
 
     def step(self, actions: NDArray[Any]) -> None:
@@ -119,8 +124,7 @@ class ControlEnv(Env):
         steer(self._airframe, state, self._rows, self._steps, self._steered)
         np.copyto(self.command, self._steered, where=(self._orders == Orders.CHOICES.value)[:, None])
         if self._tick % DECISION_HZ == 1:
-            gust_mps = disturbances.GUST_SHARE * self._airframe.cruise_mps
-            self._gust += 0.5 * (self._roughness * self.rng.normal(0, gust_mps, self._gust.shape) - self._gust)
+            self._gust += 0.5 * (self._roughness * self.rng.normal(0, self._gust_mps, self._gust.shape) - self._gust)
             for row in np.flatnonzero(self._roughness):
                 self.fleet.set_wind(row, self._wind[row] + self._gust[row])
 
@@ -171,7 +175,7 @@ class ControlEnv(Env):
         self._roughness[row], self._delay[row] = rng.random(2) * disturbed
         self._noise[row] = disturbances.sensor_noise() * self._roughness[row]
         self._wind[row] = disturbances.draw_wind(self.aircraft.airframe, rng) * disturbed
-        self._gust[row] = self._ramp[row] = 0.0
+        self._gust[row] = self._ramp[row] = self._steps[row] = 0.0
         self.fleet.reset(row, start, disturbances.draw_fuel_scale(rng) if disturbed else 1.0, self._wind[row])
         self._monitor.reset(self._rows[row : row + 1])
         self.surfaces[row] = 0.0, 0.0, 0.0, self.aircraft.jsbsim.cruise_throttle
@@ -216,6 +220,6 @@ def _score(limits: Record, before: Floats, after: Floats, command: Floats, rewar
         needless_bank = max(0.85 - math.cos(after[row, ROLL]), 0.0) * math.exp(
             -((6.0 * now[HEADING] / steps[HEADING]) ** 2)
         )
-        clumsiness = 30.0 * after[row, BETA] ** 2 + needless_bank + 0.1 * min(after[row, LOAD], 0.0) ** 2
+        clumsiness = 30.0 * after[row, BETA] ** 2 + needless_bank + 0.25 * min(after[row, LOAD], 0.0) ** 2
         reward[row] = 0.3 + 0.5 * product ** (1.0 / 3.0) + each + closing - clumsiness
         cost[row] = norm(minus(triple(after[row], P), triple(before[row], P))) * DECISION_HZ

@@ -8,18 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onboard.allocation.allocators import make_allocator
+from onboard.core.airframe import Airframe
 from onboard.core.layout import AIRSPEED, DOWN, EAST, NORTH, ROLL, STATE_SIZE, YAW, Bools, Floats, Floats32, Ints
-from onboard.core.picture import Picture
 from onboard.guidance.actions import CHOICES
 from onboard.inference.bundle import Bundle
+from onboard.observation.features import Scaling
 from onboard.observation.maneuver import FIRST_MOMENT, maneuver_features
-from onboard.pilot.pilot import Pilot
-from onboard.pilot.policies import Maneuver
 from sitl.bundles import aircraft_of
 from sitl.fleet.point_mass import PointMassPlant
-from sitl.game.match import Match, Side
-from sitl.game.plant import JSBSimPlant, Plant
-from sitl.game.reports import Reports
+from sitl.game.match import Match, Team, make_side
 from sitl.game.rules import Fate
 from sitl.game.starts import head_on
 from trainer.envs import disturbances, rewards
@@ -28,14 +25,14 @@ from trainer.envs.pool import TRAINING_RULES, Pool
 
 HINTS = FIRST_MOMENT + len(TRAINING_RULES)  # how the opponent sees things, and who it is
 EPISODE_S = 240
-_CURRICULUM = 0.3  # the share of pre-training after which opponents and starts are at their hardest
+_CURRICULUM = 0.4  # the share of a stage after which opponents and starts are at their hardest
 
 
 class Chosen:
     """A manoeuvre layer whose choices are made outside the pilot."""
 
-    def __init__(self, size: int, features: int) -> None:
-        self.observation = np.zeros((size, features), np.float32)
+    def __init__(self, airframe: Airframe, size: int) -> None:
+        self.observation = np.zeros((size, len(maneuver_features(airframe))), np.float32)
         self.choices = np.zeros((size, 3), np.int64)
 
     def decide(self, fresh: Bools, steps: Floats) -> None:
@@ -43,7 +40,10 @@ class Chosen:
 
 
 class DuelEnv(Env):
-    """On JSBSim; or, given `respond`, on the point mass with a curriculum. `selves` rows meet past selves."""
+    """On JSBSim; or, given `respond`, on the point mass.
+
+    `selves` rows meet past selves. Each action is held for `hold` decisions.
+    """
 
     def __init__(
         self,
@@ -52,33 +52,36 @@ class DuelEnv(Env):
         seed: int,
         respond: Callable[[Floats32], Floats32] | None = None,
         selves: int = 0,
+        hold: int = 1,
+        curriculum: bool = False,
         windy: bool = True,
     ) -> None:
-        super().__init__(size, HINTS, seed)
+        super().__init__(size, HINTS)
         self._aircraft, self._rates = aircraft_of(bundle), bundle.manifest.rates
-        airframe, features = self._aircraft.airframe, maneuver_features(self._aircraft.airframe)
-        self._offset, self._scale = np.array([(f.offset, f.scale) for f in features[:FIRST_MOMENT]], np.float32).T
-        self._chosen, self._pool = Chosen(size, len(features)), Pool(self._aircraft, size, selves, self._seed())
-        self._pretraining, self._windy, self._skill = respond is not None, windy, float(respond is None)
+        airframe = self._aircraft.airframe
+        self._scaling = Scaling(maneuver_features(airframe)[:FIRST_MOMENT])
+        self._chosen, self._pool = Chosen(airframe, size), Pool(self._aircraft, size, selves)
+        self._hold, self._curriculum, self._windy, self._skill = hold, curriculum, windy, float(not curriculum)
+        team, period_s = Team(bundle, 1, make_allocator("nearest", airframe)), 1 / self._rates.maneuver_hz
+        ours, theirs = (
+            make_side(team, 1, size, 0, policy, respond and PointMassPlant(airframe, size, period_s, respond))
+            for policy in (self._chosen, self._pool)
+        )
+        self.match = Match(bundle.manifest, ours, theirs)
+        self.observation, self.fresh = self._chosen.observation, ours.pilot.fresh
+        self._ends = np.zeros(size, np.int64)
+        self.restart(seed)
 
-        def side(policy: Maneuver) -> Side:
-            pilot = Pilot(bundle, Picture.of_teams(size, 1, 1), make_allocator("nearest", airframe), policy=policy)
-            plant: Plant = (
-                PointMassPlant(airframe, size, 1 / self._rates.maneuver_hz, respond)
-                if respond
-                else JSBSimPlant(self._aircraft.jsbsim, size, self._rates.control_hz // self._rates.maneuver_hz)
-            )
-            return Side(pilot, plant, Reports(size, 2, self._seed()))
-
-        self.match = Match(bundle.manifest, side(self._chosen), side(self._pool))
-        self.observation, self.fresh = self._chosen.observation, self.match.sides[0].pilot.fresh
-        self._ends, self._done = np.zeros(size, np.int64), np.arange(0)
-        self._reset(np.arange(size))
+    def _begin(self) -> None:
+        self.match.decisions, self._done = 0, np.arange(0)
+        self._pool.rules.rng = self.match.sides[0].reports.rng = self.rng
+        self._reset(np.arange(self.size))
         self._ends[1:] = self.rng.integers(1, self._ends[1:])  # so that they do not end together
-        self._sense()
+        self.match.sense()
+        self._hint()
 
     def advance(self, progress: float, actor: Any) -> None:
-        if self._pretraining:
+        if self._curriculum:
             self._skill = min(progress / _CURRICULUM, 1.0)
         self._pool.remember(actor, progress)
         self.hints[:, FIRST_MOMENT:] = self._pool.identities()
@@ -86,12 +89,14 @@ class DuelEnv(Env):
     def step(self, actions: NDArray[Any]) -> None:
         match, pilot = self.match, self.match.sides[0].pilot
         self._chosen.choices[:] = actions
-        match.advance()
-        if len(self._done):
-            self._reset(self._done)
-        self._sense()
-        rewards.shape_all(self.observation, self._pool.observation, self.reward)
-        self.reward += rewards.RECOVERY * (pilot.monitor.mode > 0)
+        self.reward[:] = 0.0
+        for left in reversed(range(self._hold)):
+            match.advance()
+            if not left and len(self._done):
+                self._reset(self._done)
+            match.sense()
+            rewards.add_shaping(self.observation, pilot.monitor.mode, self.reward)
+        self._hint()
         ours, theirs = match.referee.fate.T
         np.logical_or(ours, theirs, self.terminated)
         np.greater(self._ends <= match.decisions, self.terminated, self.truncated)
@@ -102,34 +107,32 @@ class DuelEnv(Env):
     def _finish(self, row: int, ours: Fate, theirs: Fate) -> None:
         won = ours == Fate.FLYING and theirs != Fate.FLYING
         if self.terminated[row]:
-            self.reward[row] = rewards.WIN if won else rewards.LOSS if ours == Fate.CAPTURED else rewards.FOUL
+            self.reward[row] = rewards.FINAL[ours]
         identity = self.hints[row, FIRST_MOMENT:]
         opponent = TRAINING_RULES[identity.argmax()].name.lower() if identity.any() else "self"
         self.records[f"win/{opponent}"].append(won)
         self.records["loss"].append(ours == Fate.CAPTURED)
         self.records["foul"].append(ours > Fate.CAPTURED)
 
-    def _sense(self) -> None:
-        self.match.sense()
-        self.hints[:, :FIRST_MOMENT] = (self._pool.observation[:, :FIRST_MOMENT] - self._offset) / self._scale
-
-    def _seed(self) -> int:
-        return int(self.rng.integers(2**62, 2**63))  # above every seed that an evaluation uses
+    def _hint(self) -> None:
+        self.hints[:, :FIRST_MOMENT] = self._scaling(self._pool.observation[:, :FIRST_MOMENT])
 
     def _start(self) -> Floats:
         """The game's own start with most of the approach left out, or any geometry that an allocator may hand over."""
         rng, airframe = self.rng, self._aircraft.airframe
         sight_m, commands = airframe.performance.sight_m, airframe.commands
-        if rng.random() < 0.2 + 0.3 * self._skill:
-            starts = head_on(airframe, 1, 1, self._seed())
-            starts[1, NORTH] -= rng.choice((0.0, 2.0, 3.0)) * sight_m
+        if rng.random() < 0.15 + 0.2 * self._skill:
+            starts = head_on(airframe, 1, 1, rng)
+            starts[1, NORTH] -= rng.choice((0.0, 3.0, 3.0)) * sight_m
             return starts
         starts = np.zeros((2, STATE_SIZE))
         starts[:, YAW], starts[:, ROLL] = rng.uniform(0, math.tau, 2), rng.normal(0, 0.6, 2)
         starts[:, AIRSPEED] = rng.uniform(commands.slow_mps, commands.fast_mps, 2)
         distance, bearing = rng.uniform(0.3, 2.0) * sight_m, rng.uniform(0, math.tau)
-        if rng.random() > 0.5 + 0.5 * self._skill:  # a head start, while there is everything to learn
-            bearing, starts[1, YAW] = starts[0, YAW] + rng.normal(0, 0.6, 2)
+        if rng.random() < 0.8 - 0.4 * self._skill:  # head starts of every size lead from the capture back to the merge
+            nose, tail = rng.normal(0, rng.uniform(0.2, 1.3), 2)
+            distance, bearing = distance / 2 + 0.1 * sight_m, starts[0, YAW] + nose
+            starts[1, YAW] = bearing + tail
         starts[1, [NORTH, EAST]] = distance * math.cos(bearing), distance * math.sin(bearing)
         altitudes = rng.uniform(commands.low_m, commands.high_m) + rng.normal(0, 0.1 * sight_m, 2)
         starts[:, DOWN] = -altitudes.clip(commands.low_m, commands.high_m)

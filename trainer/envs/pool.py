@@ -22,10 +22,10 @@ _SWAP_CHANCE = 0.1  # of each rollout
 class Pool:
     """Rule pilots, and in the last `selves` rows the policy's own past selves."""
 
-    def __init__(self, aircraft: Aircraft, size: int, selves: int, seed: int) -> None:
-        self._rules = RulePilot(aircraft, size, Rule.PURSUIT, seed)
-        self.observation = self._rules.observation
-        self._selves, self._rng = slice(size - selves, size), np.random.default_rng(seed)
+    def __init__(self, aircraft: Aircraft, size: int, selves: int) -> None:
+        self.rules = RulePilot(aircraft, size, Rule.PURSUIT, 0)
+        self.observation = self.rules.observation
+        self._selves = slice(size - selves, size)
         self._snapshots: list[RecurrentActor] = []
         self._rival: RecurrentActor | None = None
         self._memory, self._next_snapshot = torch.zeros(selves, RecurrentActor.memory_size), 0.0
@@ -33,11 +33,11 @@ class Pool:
     def draw(self, rows: Ints, skill: float) -> None:
         """New opponents for these rows: mostly easy ones at a `skill` of 0, and mostly pursuers at 1."""
         odds = _EARLY_ODDS + skill * (_LATE_ODDS - _EARLY_ODDS)
-        self._rules.rules[rows] = self._rng.choice(TRAINING_RULES, len(rows), p=odds)
+        self.rules.rules[rows] = self.rules.rng.choice(TRAINING_RULES, len(rows), p=odds)
 
     def identities(self) -> Bools:
         """A column for each rule, all false where a past self flies."""
-        chosen = self._rules.rules[:, None] == np.array(TRAINING_RULES)
+        chosen = self.rules.rules[:, None] == np.array(TRAINING_RULES)
         chosen[self._selves] &= self._rival is None
         return np.asarray(chosen)
 
@@ -45,12 +45,12 @@ class Pool:
         if progress >= self._next_snapshot:
             self._snapshots = [*self._snapshots[1 - _SNAPSHOTS :], copy.deepcopy(actor)]
             self._next_snapshot = progress + _SNAPSHOT_EVERY
-        if len(self._memory) and (self._rival is None or self._rng.random() < _SWAP_CHANCE):
-            self._rival = self._snapshots[self._rng.integers(len(self._snapshots))]
+        if len(self._memory) and (self._rival is None or self.rules.rng.random() < _SWAP_CHANCE):
+            self._rival = self._snapshots[self.rules.rng.integers(len(self._snapshots))]
 
     @torch.no_grad()
     def decide(self, fresh: Bools, steps: Floats) -> None:
-        self._rules.decide(fresh, steps)
+        self.rules.decide(fresh, steps)
         if self._rival is not None:
             self._memory[fresh[self._selves]] = 0.0
             logits, self._memory = self._rival(torch.from_numpy(self.observation[self._selves]), self._memory)

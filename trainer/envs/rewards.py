@@ -6,7 +6,7 @@ The published terms are kept, but scaled so that lingering in the best position 
 import math
 
 from onboard.core.jit import kernel
-from onboard.core.layout import Floats32
+from onboard.core.layout import Floats32, Ints
 from onboard.observation.maneuver import (
     FIRST_MOMENT,
     MOMENT_AZIMUTH,
@@ -16,10 +16,13 @@ from onboard.observation.maneuver import (
     RANGE,
     TAIL_ANGLE,
 )
+from sitl.game.rules import CAPTURE, Fate
 
-WIN, LOSS, FOUL = 5.0, -5.0, -10.0  # a foul is a crash or a loss of separation
-RECOVERY = -0.01  # for each decision at which the monitor has control
-_SITUATION, _ANTICIPATION, _POSITION = 0.0003, 0.002, 0.006
+# At the end of a game. An aircraft that is still flying has won.
+FINAL = {Fate.FLYING: 5.0, Fate.CAPTURED: -5.0, Fate.CRASHED: -10.0, Fate.LOST_SEPARATION: -10.0}
+_RECOVERY = -0.01  # for each decision at which the monitor has control
+_SITUATION, _ANTICIPATION, _POSITION, _ALMOST = 0.00005, 0.0005, 0.004, 0.005
+_NOSE_RAD, _TAIL_RAD = map(math.radians, CAPTURE["standard"][:2])
 
 
 @kernel
@@ -31,10 +34,10 @@ def _angle_term(angle_rad: float) -> float:
 
 
 @kernel
-def shaping(ours: Floats32, theirs: Floats32) -> float:
-    """From the two aircraft's observations of each other."""
+def shaping(ours: Floats32) -> float:
+    """For one decision, from its observation."""
     near = min(1.0, math.exp(1.0 - math.exp(ours[RANGE])))
-    situation = near * (_angle_term(ours[NOSE_ANGLE]) - 0.7 * _angle_term(theirs[NOSE_ANGLE]))
+    situation = near * (_angle_term(ours[NOSE_ANGLE]) - 0.7 * _angle_term(math.pi - ours[TAIL_ANGLE]))
     anticipation = 0.0
     for moment, weight in enumerate((0.5, 0.3, 0.2)):
         seen = ours[FIRST_MOMENT + moment * MOMENT_SIZE :]
@@ -42,10 +45,13 @@ def shaping(ours: Floats32, theirs: Floats32) -> float:
         anticipation += weight * math.exp(math.radians(4.0) - off_nose)
     # From 1 directly behind the other to −1 directly ahead of it. The published terms are flat over most of a turn.
     position = near * (1.0 - (ours[NOSE_ANGLE] + ours[TAIL_ANGLE]) / math.pi)
-    return float(_SITUATION * situation + _ANTICIPATION * anticipation + _POSITION * position)
+    # The last few degrees are the hardest, and need both angles at once.
+    excess = math.hypot(max(ours[NOSE_ANGLE] - _NOSE_RAD, 0.0), max(ours[TAIL_ANGLE] - _TAIL_RAD, 0.0))
+    almost = near * math.exp(-excess / _NOSE_RAD / 2)
+    return float(_SITUATION * situation + _ANTICIPATION * anticipation + _POSITION * position + _ALMOST * almost)
 
 
 @kernel
-def shape_all(ours: Floats32, theirs: Floats32, reward: Floats32) -> None:
+def add_shaping(ours: Floats32, mode: Ints, reward: Floats32) -> None:
     for row in range(len(reward)):
-        reward[row] = shaping(ours[row], theirs[row])
+        reward[row] += shaping(ours[row]) + (_RECOVERY if mode[row] else 0.0)

@@ -14,9 +14,9 @@ class Smoothing:
     bound: float = 0.24  # K, in rad/s²
     gradient: float = 1.0  # the weight of H's gradient, in units of λ
     penalty: float = 1.0  # the weight of κ in the reward, in units of λ
-    first_multiplier: float = 0.1
+    first_multiplier: float = 0.3
     max_multiplier: float = 3.0
-    rate: float = 0.01  # η
+    rate: float = 0.02  # η
     discount: float = 0.8
     from_progress: float = 0.08  # λ is held until the policy can track at all
 

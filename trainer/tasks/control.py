@@ -12,17 +12,17 @@ from trainer.learn.ppo import Learner, Tuning
 from trainer.learn.smoothness import Smoothing, Smoothness
 from trainer.tasks.recipe import Recipe
 
-STEPS = 10_000_000
+STEPS = 5_000_000
 ENVIRONMENTS = 32  # in each shard
 TUNING = Tuning(
-    steps=128,
-    minibatch=1024,
+    steps=256,
+    minibatch=2048,
     epochs=4,
     discount=0.99,
-    trace=0.93,
-    learning_rate=(1e-3, 2e-4),
-    divergence=(0.03, 0.01),
-    noise=((0.25, 0.25, 0.3, 0.6), (0.03, 0.03, 0.1, 0.15)),
+    trace=0.95,
+    learning_rate=(2e-3, 1e-4),
+    divergence=(0.04, 0.004),
+    noise=((0.25, 0.25, 0.3, 0.6), (0.04, 0.04, 0.1, 0.2)),
 )
 _SMOOTHING = {
     "both": Smoothing(),

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: setup demo test lint bundle benchmarks
+
+# The runtime and the simulator, without PyTorch.
+setup: .venv/.sitl
+
+demo: setup
+	$(BIN)/skyherd fly 3v3
+
+test: .venv/.dev
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Train the shipped bundle again, from nothing.
+bundle: .venv/.dev
+	$(BIN)/skyherd train all
+	$(BIN)/skyherd export runs/all --out sitl/bundles/game --force
+
+benchmarks: .venv/.dev
+	$(PIP) --editable '.[benchmarks]'
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/simulation.py
+	$(BIN)/python benchmarks/training.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.sitl: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[sitl]'
+	touch $@
+
+.venv/.dev: .venv/.sitl
+	$(PIP) --editable '.[dev]'
+	touch $@
