@@ -5,6 +5,7 @@ import os
 import socket
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import serial
 
@@ -128,6 +129,14 @@ class SerialPort(Transport):
             raise BlockingIOError
 
 
+_KINDS: dict[str, Callable[[Address], Transport]] = {
+    "udpin": UdpServer,
+    "udpout": UdpClient,
+    "tcp": TcpClient,
+    "serial": SerialPort,
+}
+
+
 def refusal(url: Url, error: Exception) -> UserError:
     if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
         return UserError(f"port {url.number} on {url.place} is in use: stop the program that has it, or choose another")
@@ -135,8 +144,7 @@ def refusal(url: Url, error: Exception) -> UserError:
 
 
 def open_transport(url: Url) -> Transport:
-    kinds = {"udpin": UdpServer, "udpout": UdpClient, "tcp": TcpClient, "serial": SerialPort}
     try:
-        return kinds[url.scheme]((url.place, url.number))
+        return _KINDS[url.scheme]((url.place, url.number))
     except (OSError, ValueError) as error:
         raise refusal(url, error) from None

@@ -44,11 +44,11 @@ def find_logs(path: Path) -> list["FlightLog"]:
     """Every vehicle's logs in a flight's folder, or the one that a .tlog or .mcap file belongs to."""
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
-    files = sorted(path.glob("vehicle-*.mcap")) if path.is_dir() else [path.with_suffix(".mcap")]
+    files = path.glob("vehicle-*.mcap") if path.is_dir() else [path.with_suffix(".mcap")]
     # A runtime that is killed before its first hand-over leaves empty files.
     if not (logs := [FlightLog(file) for file in files if not file.is_file() or file.stat().st_size]):
         raise UserError(f"{path} holds no flight logs")
-    return logs
+    return sorted(logs, key=lambda log: log.header.setup.system)
 
 
 class FlightLog:
@@ -92,7 +92,7 @@ class FlightLog:
         return [msgspec.json.decode(message.data, type=Status) for message in messages]
 
     def _messages(self) -> Iterator[tuple[str | None, Message]]:
-        topics = {}
+        topics: dict[int, str] = {}
         for record in self._records():
             if isinstance(record, Message):
                 yield topics.get(record.channel_id), record

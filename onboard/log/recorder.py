@@ -73,7 +73,7 @@ class Recorder:
         self._write_frames(sent)
 
     def close(self) -> None:
-        self._mcap.finish()
+        self._mcap.finish()  # type: ignore[no-untyped-call]
         self._disk.close()
 
     def _write_frames(self, frames: list[bytes]) -> None:

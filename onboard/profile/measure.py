@@ -51,7 +51,7 @@ def measure(
         counters = fly_paced(Agent(bundle, traffic.setup), link, Path(logs), going)
         wall_s, cpu_s = time.monotonic() - start[1], time.process_time() - start[2]
     if not counters.stages["tick"].bins:
-        raise UserError("the runtime never engaged, so there is nothing to time: give a longer duration, or flight")
+        raise UserError("the runtime never engaged, so there is nothing to time: give a longer duration or log")
     return counters, {
         "cpu_share": round(cpu_s / wall_s, 4),
         "rss_mb": round(memory_mb("VmHWM"), 1),
@@ -79,6 +79,7 @@ def measure_baseline(
 @contextlib.contextmanager
 def _source(bundle: Bundle, traffic: Traffic, key: bytes) -> Iterator[tuple[Url, Callable[[], bool]]]:
     """Another process sends the traffic. Yields where, and a function that says whether it still does."""
+    next(iter(traffic.steps()), None)  # so that the other process inherits what a step has to load
     server = UdpServer((LOOPBACK, 0))
     with server.handle:
         url = Url("udpout", *server.handle.getsockname())

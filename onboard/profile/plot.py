@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from onboard.runtime.counters import Histogram
 
-_WIDTH, _MARGIN, _PANEL, _TALLEST = 860, 30, 130, 70
+_WIDTH, _MARGIN, _PANEL, _TALLEST = 860, 40, 130, 70
 _DECADES, _BARS = 4, 160  # from 1 µs to 10 ms; anything outside is drawn at the end
 
 

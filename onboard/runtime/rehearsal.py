@@ -24,4 +24,6 @@ class Rehearsal:
         self._data = b"".join([frame[4] for frame in frames])
 
     def __call__(self, index: int) -> None:
+        if not self._understudy.supervisor.engaged:  # the coming tick may be the first
+            self._understudy.warm_up()
         self._encoder.encode(self._understudy.tick(index, self._decoder.decode(self._data)))

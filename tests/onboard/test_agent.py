@@ -4,6 +4,9 @@ import gc
 import math
 import random
 import struct
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,24 +41,8 @@ class Bench:
 
     def truth(self):
         t, v = self.index / 60, self.v_north
-        return [
-            v * t,
-            90 * t,
-            -6000,
-            v,
-            90,
-            0,
-            0.1 * math.sin(t),
-            0.02,
-            6,
-            0.01,
-            0.02,
-            0.03,
-            abs(v) + 20,
-            0.04,
-            0.01,
-            1.2,
-        ]
+        motion, attitude = [v * t, 90 * t, -6000.0, v, 90, 0], [0.1 * math.sin(t), 0.02, 6, 0.01, 0.02, 0.03]
+        return [*motion, *attitude, abs(v) + 20, 0.04, 0.01, 1.2]
 
     def frames(self, *extra, sender=(1, 1)):
         own = [*telemetry(self.boot_ms, self.truth(), 0.5, FRAME), self.heartbeat]
@@ -227,3 +214,19 @@ def test_well_formed_frames_of_nonsense_never_give_sticks_out_of_range():
         if bench.agent.supervisor.state is State.RELEASED:
             bench.ask(1)
     assert flown > 1000
+
+
+def test_nothing_is_compiled_after_the_warm_up():
+    script = """
+import gc, numba
+from tests.onboard.test_agent import Bench
+bench = Bench()
+bench.agent.warm_up()
+compiled = lambda: sum(len(k.overloads) for k in gc.get_objects() if isinstance(k, numba.core.dispatcher.Dispatcher))
+before = compiled()
+for _ in range(130):
+    bench.tick(bench.track(77))
+print(compiled() - before, bench.agent.supervisor.state.name)
+"""
+    root = Path(__file__).parents[2]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True) == "0 ENGAGED\n"

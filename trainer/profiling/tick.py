@@ -149,7 +149,8 @@ class PlainRuntime:
         self._monitor.look_ahead(self._own, picture, self._command, np.ones(1, np.bool_))
 
     def _allocate(self) -> None:
-        chosen = self._members + plain.allocate(*np.split(self._picture.tracks[0], [self._members]))
+        vehicles, tracks = np.split(self._picture.tracks[0], [self._members])
+        chosen = self._members + plain.allocate(vehicles, tracks)
         self._followed = int(chosen[self._picture.slot[0]])
         self._link.mav.tunnel_send(0, 0, ASSIGNMENT, len(chosen), chosen.astype(np.uint8).tobytes().ljust(128, b"\0"))
 
