@@ -30,6 +30,8 @@ def _text(value: Any) -> str:
         return ", ".join(
             f"{_text(k)} ({_text(v)})" if isinstance(v, Mapping) else f"{_text(k)} {_text(v)}" for k, v in value.items()
         )
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return printable(str(value))

@@ -41,14 +41,21 @@ class Played:
     cpu_s: float
 
 
-def play(fixture: Fixture, seeds: list[int]) -> Played:
-    began, games, manifest = time.process_time(), len(seeds), fixture.ours.bundle.manifest
+def start(fixture: Fixture, seeds: list[int]) -> Match:
+    """A game for each seed, at its head-on start."""
+    games, manifest = len(seeds), fixture.ours.bundle.manifest
     ours = make_side(fixture.ours, fixture.theirs.size, games, 2 * seeds[0], measure=True)
     theirs = make_side(fixture.theirs, fixture.ours.size, games, 2 * seeds[0] + 1)
     match = Match(manifest, ours, theirs, fixture.variant)
-    match.reset(
-        np.arange(games), np.array([head_on(manifest.airframe, ours.size, theirs.size, seed) for seed in seeds])
-    )
+    starts = [head_on(manifest.airframe, ours.size, theirs.size, seed) for seed in seeds]
+    match.reset(np.arange(games), np.array(starts))
+    return match
+
+
+def play(fixture: Fixture, seeds: list[int]) -> Played:
+    began, games, manifest = time.process_time(), len(seeds), fixture.ours.bundle.manifest
+    match = start(fixture, seeds)
+    ours, theirs = match.sides
     lengths, recovering, playing = np.zeros(games), 0, np.ones(games, np.bool_)
     while playing.any() and match.decisions < fixture.duration_s * manifest.rates.maneuver_hz:
         match.sense()

@@ -1,7 +1,7 @@
 """A point mass that answers commands as JSBSim does under a given controller and monitor.
 
 Position follows from speed, course and slope. How those and the attitude change over one manoeuvre period comes from a
-small network, fitted to the closed loop. It costs a fiftieth of JSBSim, and serves only to pre-train.
+small network, fitted to the closed loop. It costs a small fraction of JSBSim, and serves only to pre-train.
 """
 
 import math
@@ -41,12 +41,16 @@ RESPONSE_SIZE = 6 + len(_DIRECT) + SURFACE_SIZE
 _STEEPEST_RAD = 1.45
 
 
+def situation_size(airframe: Airframe) -> int:
+    return len(control_features(airframe)) + RECOVERY_SIZE
+
+
 class Situations:
     """What the response depends on: the controller's observation, and what the monitor means to do."""
 
     def __init__(self, airframe: Airframe, size: int) -> None:
         self._airframe = airframe.record()
-        self._values = np.zeros((size, len(control_features(airframe)) + RECOVERY_SIZE), np.float32)
+        self._values = np.zeros((size, situation_size(airframe)), np.float32)
 
     def of(self, pilot: Pilot, state: Floats) -> Floats32:
         observe_control(self._airframe, pilot.everyone, state, pilot.command, pilot.surfaces, self._values)

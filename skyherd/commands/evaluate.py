@@ -105,6 +105,30 @@ def safety(
     show(evaluate_safety(open_bundle(bundle), episodes, seed, Workers(processes)), json)
 
 
+@app.command()
+def prediction(
+    bundle: BundlePath = None,
+    episodes: Episodes = 24,
+    seed: Seed = 0,
+    loss: Loss = 0,
+    delay: Delay = 0,
+    noise: Noise = 0,
+    processes: Processes = 0,
+    json: Json = False,
+) -> None:
+    """Measure the error of the predicted positions in duels, by the opponent's load factor."""
+    from dataclasses import replace
+
+    from sitl.evaluation.games import GAME_S, Fixture
+    from sitl.evaluation.prediction import evaluate_prediction
+    from sitl.evaluation.workers import Workers
+    from sitl.game.opponents import Rule
+
+    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", GAME_S, loss, delay, noise)
+    fixture = Fixture(ours, replace(theirs, rule=Rule.PURSUIT))
+    show(evaluate_prediction(fixture, episodes, seed, Workers(processes)), json)
+
+
 def _teams(
     path: BundlePath, size: int, against: int, allocator: str, opponent: str, duration: float, *faults: float
 ) -> tuple["Team", "Team"]:

@@ -37,6 +37,11 @@ class Stage:
     time_share: float = 1.0  # of a budget in minutes
 
 
+def steps_scale(steps: int | None, stages: list[Stage]) -> float:
+    """What every stage's usual steps are multiplied by, to make `steps` in all."""
+    return steps / sum(stage.steps for stage in stages) if steps else 1.0
+
+
 @dataclass
 class Tally:
     stage: int = 0

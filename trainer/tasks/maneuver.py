@@ -6,43 +6,57 @@ from functools import partial
 import torch
 
 from onboard.inference.bundle import Bundle
+from sitl.fleet.point_mass import situation_size
 from trainer.envs.duel import HINTS, DuelEnv
-from trainer.learn.loop import Run, Stage
+from trainer.learn.loop import Run, Stage, steps_scale
 from trainer.learn.networks import Critic
 from trainer.learn.ppo import Learner, Tuning
 from trainer.tasks.recipe import Recipe
 from trainer.tasks.response import Response, fit_response
 
-POINT_MASS_STEPS, JSBSIM_STEPS = 50_000_000, 2_000_000
-_FIT_SAMPLES = 400_000
-_USUAL_MINUTES = 30
-_POINT_MASS = Tuning(
+_FIT_SAMPLES = 300_000
+_USUAL_MINUTES = 14
+
+# One decision in five a second does almost nothing, so its worth is lost in noise. Actions are held at first.
+_HELD = Tuning(
+    steps=32,
+    minibatch=2048,
+    epochs=3,
+    discount=0.99,
+    trace=0.9,
+    window=4,
+    learning_rate=(1.5e-3, 1e-3),
+    divergence=(0.03, 0.02),
+    regulariser=(0.02, 0.015),
+)
+_BRIEF = replace(_HELD, discount=0.993, trace=0.92, learning_rate=(1e-3, 6e-4), regulariser=(0.015, 0.008))
+_FREE = replace(
+    _HELD,
     steps=64,
-    minibatch=4096,
     epochs=2,
     discount=0.997,
     trace=0.96,
     window=8,
-    learning_rate=(1e-3, 2e-4),
-    divergence=(0.02, 0.01),
-    regulariser=(0.02, 0.002),
+    learning_rate=(6e-4, 2e-4),
+    regulariser=(0.005, 0.002),
 )
-_JSBSIM = replace(
-    _POINT_MASS, steps=512, epochs=3, learning_rate=(2e-4, 5e-5), divergence=(0.01, 0.003), regulariser=(0.002, 0.001)
-)
+_TRUE = replace(_FREE, steps=512, epochs=3, learning_rate=(2e-4, 5e-5), regulariser=(0.002, 0.001))
 
 
 def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> tuple[Learner, list[Stage]]:
     learner = Learner(recipe.actor(), Critic(len(recipe.features()) + HINTS, 192), None, device)
-    if "response" not in run.extras:
-        share = (
-            recipe.minutes / _USUAL_MINUTES if recipe.minutes else (recipe.steps or POINT_MASS_STEPS) / POINT_MASS_STEPS
-        )
-        samples = round(_FIT_SAMPLES * min(share, 1.0) ** 0.75)
-        run.extras["response"] = fit_response(controller, samples, recipe.seed).state_dict()
-    respond = Response.restore(run.extras["response"]).respond
-    point_mass = partial(DuelEnv, controller, 256, respond=respond, selves=32)
-    return learner, [
-        Stage("Manoeuvre, on the point mass", point_mass, _POINT_MASS, POINT_MASS_STEPS, 0.72),
-        Stage("Manoeuvre, on JSBSim", partial(DuelEnv, controller, 24, selves=3), _JSBSIM, JSBSIM_STEPS, 0.22),
+    response = Response(situation_size(recipe.aircraft.airframe))
+    point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
+    stages = [
+        Stage("Point mass, actions held 1 s", partial(point_mass, hold=5, curriculum=True), _HELD, 2_000_000, 0.13),
+        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3), _BRIEF, 4_000_000, 0.25),
+        Stage("Point mass", point_mass, _FREE, 6_000_000, 0.2),
+        Stage("JSBSim", partial(DuelEnv, controller, 24, selves=2), _TRUE, 1_200_000, 0.3),
     ]
+    if "response" in run.extras:
+        response.load_state_dict(run.extras["response"])
+    else:
+        share = recipe.minutes / _USUAL_MINUTES if recipe.minutes else steps_scale(recipe.steps, stages)
+        fit_response(response, controller, round(_FIT_SAMPLES * min(share, 1.0)), recipe.seed)
+        run.extras["response"] = response.state_dict()
+    return learner, stages

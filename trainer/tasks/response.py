@@ -15,7 +15,7 @@ from trainer.envs.duel import DuelEnv
 from trainer.learn.networks import WIDTH, mlp
 
 _GAMES = 24
-_BATCH = 512
+_BATCH, _EPOCHS = 512, 30
 _PATH_WEIGHT = 8.0  # errors of speed, course and slope add up over a flight; the others do not
 
 
@@ -82,14 +82,13 @@ def record(bundle: Bundle, samples: int, seed: int) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(np.concatenate(situations)), torch.from_numpy(np.concatenate(results))
 
 
-def fit_response(bundle: Bundle, samples: int, seed: int, epochs: int = 30) -> Response:
+def fit_response(response: Response, bundle: Bundle, samples: int, seed: int) -> None:
     situations, results = record(bundle, samples, seed)
-    response = Response(situations.shape[1])
     response.scales, response.outputs = (torch.stack(torch.std_mean(data, 0)) for data in (situations, results))
     response.scales[0] += 1e-3
     weights = 1 / (response.outputs[0] + 1e-6)
     weights[:3] *= _PATH_WEIGHT
-    updates = epochs * max(1, len(situations) // _BATCH)
+    updates = _EPOCHS * max(1, len(situations) // _BATCH)
     optimiser = torch.optim.Adam(response.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=updates, pct_start=0.1)
     for _ in range(updates):
@@ -99,4 +98,3 @@ def fit_response(bundle: Bundle, samples: int, seed: int, epochs: int = 30) -> R
         nn.functional.huber_loss(error, torch.zeros_like(error)).backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()
-    return response

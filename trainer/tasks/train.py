@@ -12,7 +12,7 @@ import torch
 
 from onboard.core.errors import UserError
 from onboard.inference.bundle import MANIFEST, Bundle
-from trainer.learn.loop import Run
+from trainer.learn.loop import Run, steps_scale
 from trainer.tasks import control, maneuver
 from trainer.tasks.recipe import CONTROLLER, Recipe
 
@@ -39,7 +39,6 @@ def train(
                 alone = msgspec.structs.replace(controller.manifest, maneuver=None)
                 (out / CONTROLLER / MANIFEST).write_bytes(msgspec.json.encode(alone))
             learner, stages = maneuver.plan(recipe, torch.device(device), controller, run)
-        scale = recipe.steps / sum(stage.steps for stage in stages) if recipe.steps else 1.0
-        run.train(learner, stages, scale, recipe.minutes, processes or os.cpu_count() or 1)
+        run.train(learner, stages, steps_scale(recipe.steps, stages), recipe.minutes, processes or os.cpu_count() or 1)
     times = ("cpu_s", "simulation_s", "inference_s", "learning_s")
     return {"run": str(out), "steps": run.tally.steps} | {name: getattr(run.tally, name) for name in times}
