@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,17 @@ def mlp(*widths: int, last_gain: float | None = None) -> nn.Sequential:
         nn.init.zeros_(linear.bias)
         layers += [linear] if gain else [linear, nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)
+
+
+def _precise_last(layers: nn.Sequential, values: Tensor) -> Tensor:
+    """Hidden layers may run in bfloat16, whose errors average out. An output needs more digits than that has."""
+    *hidden, last = layers
+    for layer in hidden:
+        values = layer.forward(values)
+    if values.dtype == torch.float32:
+        return cast(Tensor, last.forward(values))
+    with torch.autocast("cpu", enabled=False):
+        return cast(Tensor, last.forward(values.float()))
 
 
 class Normaliser(nn.Module):
@@ -89,7 +101,7 @@ class GaussianActor(_Actor):
         return action
 
     def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
-        return self.body(inputs).float(), memory
+        return _precise_last(self.body, inputs), memory
 
     def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
         return torch.randn(*shape, SURFACE_SIZE, generator=generator) * self.noise
@@ -165,7 +177,7 @@ class Critic(nn.Module):
         self.register_buffer("spread", torch.ones(()))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        value: Tensor = self.body(inputs).squeeze(-1).float() * self.spread + self.mean
+        value: Tensor = _precise_last(self.body, inputs).squeeze(-1) * self.spread + self.mean
         return value
 
     def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:

@@ -73,8 +73,8 @@ class Learner(nn.Module):
         actor_group["lr"] *= 1.1 if divergence < scheduled(tuning.divergence, progress) else 1 / 1.1
         return report | {"divergence": divergence, "regulariser": regulariser, "actor_rate": actor_group["lr"]}
 
-    def _fast(self, enabled: bool = True) -> torch.autocast:
-        return torch.autocast("cpu", torch.bfloat16, enabled=self._half and enabled)
+    def _fast(self) -> torch.autocast:
+        return torch.autocast("cpu", torch.bfloat16, enabled=self._half)
 
     @torch.no_grad()
     def _prepare(
@@ -95,7 +95,8 @@ class Learner(nn.Module):
         )
 
         def estimate(critic: Critic, seen: Tensor, gain: Tensor, discount: float) -> tuple[Tensor, Tensor]:
-            value = critic(seen)
+            with self._fast():
+                value = critic(seen)
             ends = (rollout.terminated, rollout.ended)
             advantage = advantages(gain.numpy(), value.cpu().numpy(), *ends, discount, tuning.trace)
             target = torch.from_numpy(advantage).to(device) + value[:-1]
@@ -126,7 +127,7 @@ class Learner(nn.Module):
         self, batch: dict[str, Tensor], memory: Tensor, spread: Tensor, clip: float, weight: float
     ) -> tuple[Tensor, Tensor]:
         actor, smoothness = self.actor, self.smoothness
-        with self._fast(actor.memory_size > 0):  # a Gaussian mean needs more digits than its noise has
+        with self._fast():
             outputs = actor.unroll(batch["inputs"], memory, batch["fresh"])[0]
         log_ratio = actor.log_probability(outputs, batch["actions"]) - batch["log_probability"]
         ratio, advantage = log_ratio.clamp(max=5.0).exp(), batch["advantage"]

@@ -66,7 +66,7 @@ class Collector:
     def start(self, request: Request) -> None:
         self._request = request
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def finish(self) -> Harvest:
         env, actor, request = self.env, self.actor, self._request
         began, simulation_s = time.process_time(), 0.0

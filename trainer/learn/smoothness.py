@@ -33,7 +33,7 @@ class Smoothness(nn.Module):
 
     def __init__(self, inputs: int, actions: int, settings: Smoothing) -> None:
         super().__init__()
-        self.settings, self.critic = settings, Critic(inputs + actions)
+        self.settings, self.critic = settings, Critic(inputs + actions, 64)
         self.register_buffer("multiplier", torch.tensor(settings.first_multiplier))
         self.register_buffer("measured", torch.tensor(settings.bound))
 
