@@ -1,5 +1,6 @@
 """A batch of games between two pilots, in-process. Evaluation and training both step this."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,7 @@ class Team:
     loss: float = 0.0
     delay_s: float = 0.0
     noise_m: float = 0.0
+    refit: Callable[[Pilot], object] | None = None  # swaps layers of the new pilot, for baselines and ablations
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ def make_side(
     if team.rule is not None:
         policy = RulePilot(aircraft, size, team.rule, seeds[0])
     pilot = Pilot(bundle, Picture.of_teams(games, team.size, others), team.allocator, policy=policy)
+    if team.refit is not None:
+        team.refit(pilot)
     ticks = rates.control_hz // rates.maneuver_hz
     plant = plant or JSBSimPlant(aircraft.jsbsim, size, ticks, measure=measure, loss=team.loss, seed=seeds[1])
     reports = Reports(games, team.size + others, seeds[2])
