@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,8 +27,8 @@ def to_onnx(actor: Actor) -> bytes:
     first, normalise = folded.body[0], folded.normalise
     assert isinstance(first, nn.Linear)
     with torch.no_grad():
-        first.weight *= normalise.gain
-        first.bias -= first.weight @ normalise.offset
+        first.weight.mul_(normalise.gain)
+        first.bias.sub_(first.weight @ normalise.offset)
     folded.set_submodule("normalise", nn.Identity())
     inputs, outputs = port_names(actor)
     examples = (torch.zeros(2, len(normalise.gain)), torch.zeros(2, actor.memory_size))[: len(inputs)]
@@ -45,7 +46,8 @@ def to_onnx(actor: Actor) -> bytes:
     assert program is not None
     model = program.model_proto
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]  # stack traces, with the paths of the machine that exported it
     return bytes(model.SerializeToString())
 

@@ -9,6 +9,7 @@ from onboard.core.airframe import Airframe
 from onboard.core.settings import Positive, Settings, Share
 
 FORMAT = 1
+RATE_HZ = 60  # of the physics
 
 
 class Model(Settings, frozen=True):
@@ -16,7 +17,7 @@ class Model(Settings, frozen=True):
 
     model: str
     root: str | None = None  # a JSBSim root folder, relative to the airframe file; the default is JSBSim's own
-    properties: dict[str, float] = {}  # set at every reset
+    properties: dict[str, float] = msgspec.field(default_factory=dict)  # set at every reset
     cruise_throttle: Share = 0.5
     cruise_alpha_rad: float = 0.0
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from onboard.core import settings
+from onboard.core.errors import UserError
 from onboard.inference.bundle import MANIFEST, Bundle, load_bundle
-from sitl.airframes import Aircraft
+from sitl.airframes import RATE_HZ, Aircraft
 
 GAME = Path(__file__).parent / "game"
 
@@ -16,5 +17,7 @@ def open_bundle(path: Path | None) -> Bundle:
 
 def aircraft_of(bundle: Bundle) -> Aircraft:
     """The simulated aircraft that a bundle was trained on."""
+    if bundle.manifest.rates.control_hz != RATE_HZ:
+        raise UserError(f"{bundle.path}: the simulator steps at {RATE_HZ} Hz, so control_hz must be {RATE_HZ}")
     data = bundle.manifest.simulation | {"airframe": bundle.manifest.airframe}
     return settings.convert(data, Aircraft, bundle.path / MANIFEST)

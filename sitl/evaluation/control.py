@@ -12,10 +12,11 @@ from onboard.guidance.classical import ClassicalController
 from onboard.inference.bundle import Bundle
 from onboard.pilot.policies import Controller, LearnedController
 from onboard.safety.monitor import Monitor
+from sitl.airframes import RATE_HZ
 from sitl.bundles import aircraft_of
 from sitl.evaluation.statistics import mean_interval
 from sitl.evaluation.workers import Workers, chunks
-from sitl.fleet.jsbsim_fleet import RATE_HZ, Fleet
+from sitl.fleet.jsbsim_fleet import Fleet
 from sitl.game.orders import COMMANDS, HOLD_S, cruise_state, holding, next_command
 from sitl.game.plant import GROUP_SIZE
 
@@ -28,7 +29,8 @@ def fly_control_test(bundle: Bundle, classical: bool, commands: int, seeds: list
     controller: Controller = (
         ClassicalController(aircraft.airframe, size, 1 / RATE_HZ) if classical else LearnedController(bundle)
     )
-    fleet, monitor = Fleet(aircraft.jsbsim, size), Monitor(aircraft.airframe, size, 1 / RATE_HZ)
+    fleet = Fleet(aircraft.jsbsim, size)
+    monitor = Monitor(aircraft.airframe, size, 1 / RATE_HZ, decision_dt=1 / rates.maneuver_hz)
     rngs = [np.random.default_rng(seed) for seed in seeds]
     for row, rng in enumerate(rngs):
         fleet.reset(row, cruise_state(aircraft, rng.uniform(0, math.tau)))

@@ -62,7 +62,7 @@ def play(fixture: Fixture, seeds: list[int]) -> Played:
         match.advance()
         lengths += playing
         playing = ~match.referee.over()
-        recovering += np.count_nonzero(ours.pilot.monitor.mode[ours.pilot.active])
+        recovering += int(np.count_nonzero(ours.pilot.monitor.mode[ours.pilot.active]))
     assert isinstance(ours.plant, JSBSimPlant) and isinstance(theirs.plant, JSBSimPlant)
     return Played(
         match.referee.outcome(),
@@ -70,7 +70,7 @@ def play(fixture: Fixture, seeds: list[int]) -> Played:
         lengths / manifest.rates.maneuver_hz,
         match.referee.min_separation_m,
         ours.plant.spin_sum / ours.plant.steps,
-        int(recovering),
+        recovering,
         ours.plant.steps * manifest.rates.maneuver_hz // manifest.rates.control_hz,
         (ours.plant.steps + theirs.plant.steps) / manifest.rates.control_hz,
         time.process_time() - began,

@@ -2,8 +2,10 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from xml.etree import ElementTree
 
 import jsbsim
 import numpy as np
@@ -26,9 +28,8 @@ from onboard.core.layout import (
     Floats,
     Ints,
 )
-from sitl.airframes import Model
+from sitl.airframes import RATE_HZ, Model
 
-RATE_HZ = 60
 FOOT_M = 0.3048
 # Every fleet flies about latitude and longitude zero, where these are the WGS84 radii of curvature.
 NORTH_M_PER_RAD, EAST_M_PER_RAD = 6_335_439.3, 6_378_137.0
@@ -79,6 +80,17 @@ class _Errors(jsbsim.FGLogger):
         self.recent.append(message)
 
 
+def _refuse_ports_and_files(model: Model) -> None:
+    """JSBSim would open these for every aircraft, and its ports on every interface."""
+    file = Path(model.root or jsbsim.get_default_root_dir(), "aircraft", model.model, f"{model.model}.xml")
+    try:
+        declared = {element.tag for element in ElementTree.parse(file).getroot()} & {"input", "output"}
+    except (OSError, ElementTree.ParseError) as error:
+        raise UserError(f"JSBSim cannot load {model.model!r}: {error}") from None
+    if declared:
+        raise UserError(f"{file} opens a port or a file with <{min(declared)}>: remove that element from a copy of it")
+
+
 class _Plane:
     """One executive, with its properties looked up once."""
 
@@ -90,8 +102,6 @@ class _Plane:
             raise UserError(f"JSBSim cannot load {model.model!r}: {error}") from None
         if not loaded:
             raise UserError(f"JSBSim cannot load {model.model!r}: {' '.join(''.join(log.recent).split())}")
-        fdm.disable_input()
-        fdm.disable_output()
         fdm.set_dt(1 / RATE_HZ)
         self.state, self.sticks, self.spin, self.wind = (self.nodes(names) for names in (_STATE, _STICKS, _SPIN, _WIND))
         self.switches = self.nodes([f"simulation/models/{name}/enabled" for name in _CONSTANT_MODELS])
@@ -101,7 +111,7 @@ class _Plane:
         self.fixed = [(node, _get(node)) for node in self.nodes(n for n in writable if n.startswith("fcs/"))]
         self.fixed += zip(self.nodes(model.properties), model.properties.values(), strict=True)
 
-    def nodes(self, names: Any) -> list[jsbsim.FGPropertyNode]:
+    def nodes(self, names: Iterable[str]) -> list[jsbsim.FGPropertyNode]:
         found = []
         for name in names:
             if (node := self.fdm.get_property_manager().get_node(name)) is None:
@@ -144,9 +154,10 @@ class Fleet:
     """`size` aircraft of one model. Fuel is frozen, and there is no ground: rules decide what a crash is."""
 
     def __init__(self, model: Model, size: int) -> None:
+        _refuse_ports_and_files(model)
         self._log = _Errors()
         jsbsim.set_logger(self._log)
-        jsbsim.FGJSBBase().debug_lvl = 0
+        jsbsim.FGJSBBase().debug_lvl = 0  # type: ignore[no-untyped-call]
         self.model = model
         self.planes = [_Plane(model, self._log) for _ in range(size)]
         self.state = np.zeros((size, STATE_SIZE))

@@ -21,7 +21,7 @@ from onboard.runtime.realtime import PRIORITY, realtime
 from onboard.runtime.setup import Setup
 from onboard.runtime.signals import stop_requests
 from onboard.safety.fence_files import load_fence
-from sitl.fleet.jsbsim_fleet import RATE_HZ
+from sitl.airframes import RATE_HZ
 from sitl.game.rules import Fate
 from sitl.scenarios import Scenario
 from sitl.swarm.runtimes import Runtimes

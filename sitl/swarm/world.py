@@ -7,8 +7,9 @@ import numpy as np
 from onboard.core.errors import UserError
 from onboard.core.layout import THROTTLE
 from onboard.inference.bundle import Bundle
+from sitl.airframes import RATE_HZ
 from sitl.bundles import aircraft_of
-from sitl.fleet.jsbsim_fleet import RATE_HZ, Fleet
+from sitl.fleet.jsbsim_fleet import Fleet
 from sitl.game.rules import Fate, Referee
 from sitl.game.starts import head_on
 from sitl.scenarios import Scenario

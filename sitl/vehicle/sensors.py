@@ -17,7 +17,7 @@ _COLUMNS: dict[Sensor, slice] = {
     "airspeed": slice(AIRSPEED, AIRSPEED + 1),
 }
 # Standard deviations, in the columns of a state, that are typical of a navigation filter's output.
-_NOISE = 3 * [0.5] + 3 * [0.1] + 3 * [0.002] + 3 * [0.003] + [0.3, 0.002, 0.002, 0.02]
+NOISE = 3 * [0.5] + 3 * [0.15] + 6 * [0.002] + [0.3, 0.002, 0.002, 0.02]
 
 
 class Sensors:
@@ -31,9 +31,7 @@ class Sensors:
             if not fault.lasts(time_s):
                 continue
             if isinstance(fault, SensorNoise):
-                state = [
-                    self._rng.gauss(value, fault.scale * sigma) for value, sigma in zip(state, _NOISE, strict=True)
-                ]
+                state = [self._rng.gauss(value, fault.scale * sigma) for value, sigma in zip(state, NOISE, strict=True)]
                 continue
             columns = _COLUMNS[fault.sensor]
             if isinstance(fault, Stuck):

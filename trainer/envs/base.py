@@ -25,7 +25,7 @@ class Env(ABC):
         self.hints = np.zeros((size, hints), np.float32)  # what only the critic sees, scaled to about 1
         self.reward, self.cost = np.zeros(size, np.float32), np.zeros(size, np.float32)
         self.terminated, self.truncated = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-        # The goal is about to change by chance. The learner bootstraps here too, which keeps that luck out of its gradient.
+        # The goal is about to change by chance. The learner bootstraps here too, to keep luck out of its gradient.
         self.boundary = np.zeros(size, np.bool_)
         self.fresh = np.ones(size, np.bool_)  # the actor's memory starts blank here
         self.probe = np.zeros(size, np.bool_)  # rows that are flown without exploration, to measure and not to learn

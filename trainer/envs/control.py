@@ -30,8 +30,8 @@ from onboard.guidance.actions import CHOICES, move_sticks, steer
 from onboard.observation.control import command_errors, control_features, observe_control
 from onboard.pilot.policies import stick_gain
 from onboard.safety.monitor import Monitor
-from sitl.airframes import Aircraft
-from sitl.fleet.jsbsim_fleet import RATE_HZ, Fleet
+from sitl.airframes import RATE_HZ, Aircraft
+from sitl.fleet.jsbsim_fleet import Fleet
 from sitl.game.orders import HOLD_S, cruise_state, holding, next_command
 from trainer.envs import disturbances
 from trainer.envs.base import Env
@@ -110,7 +110,7 @@ class ControlEnv(Env):
     def _renew(self) -> None:
         """New episodes, commands and gusts."""
         state = self.fleet.state
-        for row in (self.terminated | self.truncated | self.boundary).nonzero()[0]:
+        for row in (self.terminated | self.truncated | self.boundary).nonzero()[0].tolist():
             if self.probe[row] and self.boundary[row]:
                 errors = np.abs(command_errors(state[row], self.command[row])) * (180 / math.pi, 1, 1)
                 for name, error in zip(("heading_err_deg", "altitude_err_m", "speed_err_mps"), errors, strict=True):
@@ -125,7 +125,7 @@ class ControlEnv(Env):
         np.copyto(self.command, self._steered, where=(self._orders == Orders.CHOICES.value)[:, None])
         if self._tick % DECISION_HZ == 1:
             self._gust += 0.5 * (self._roughness * self.rng.normal(0, self._gust_mps, self._gust.shape) - self._gust)
-            for row in np.flatnonzero(self._roughness):
+            for row in np.flatnonzero(self._roughness).tolist():
                 self.fleet.set_wind(row, self._wind[row] + self._gust[row])
 
     def _observe(self) -> None:
@@ -173,7 +173,7 @@ class ControlEnv(Env):
             if rng.random() < 0.5:  # as the monitor may hand it back
                 start[ROLL], start[PITCH] = rng.normal(0, 0.9), rng.uniform(-0.5, 0.5) * limits.max_pitch_rad
         self._roughness[row], self._delay[row] = rng.random(2) * disturbed
-        self._noise[row] = disturbances.sensor_noise() * self._roughness[row]
+        self._noise[row] = disturbances.SENSOR_NOISE * self._roughness[row]
         self._wind[row] = disturbances.draw_wind(self.aircraft.airframe, rng) * disturbed
         self._gust[row] = self._ramp[row] = self._steps[row] = 0.0
         self.fleet.reset(row, start, disturbances.draw_fuel_scale(rng) if disturbed else 1.0, self._wind[row])

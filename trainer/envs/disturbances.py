@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from onboard.core.airframe import Airframe
-from onboard.core.layout import AIRSPEED, DOWN, STATE_SIZE, Floats
+from onboard.core.layout import Floats
+from sitl.vehicle.sensors import NOISE
 
 WIND_SHARE = 0.08  # of the cruise speed, at most
 GUST_SHARE = 0.004
+SENSOR_NOISE = np.array(NOISE)  # at most
 TRACK_LOSS, TRACK_NOISE_M, TRACK_DELAY_DECISIONS = 0.3, 6.0, 2  # at most
 
 
@@ -20,10 +22,3 @@ def draw_wind(airframe: Airframe, rng: np.random.Generator) -> Floats:
 def draw_fuel_scale(rng: np.random.Generator) -> float:
     """From nearly empty to twice the usual load: about ±13% of the f16's mass."""
     return rng.uniform(0.1, 2.0)
-
-
-def sensor_noise() -> Floats:
-    """The largest standard deviation of each column of a state, as an autopilot's estimator would give it."""
-    noise = np.full(STATE_SIZE, 0.002)
-    noise[: DOWN + 1], noise[DOWN + 1 : DOWN + 4], noise[AIRSPEED], noise[-1] = 0.5, 0.15, 0.3, 0.02
-    return noise

@@ -101,7 +101,7 @@ class DuelEnv(Env):
         np.logical_or(ours, theirs, self.terminated)
         np.greater(self._ends <= match.decisions, self.terminated, self.truncated)
         self._done = np.flatnonzero(self.terminated | self.truncated)
-        for row in self._done:
+        for row in self._done.tolist():
             self._finish(row, Fate(ours[row]), Fate(theirs[row]))
 
     def _finish(self, row: int, ours: Fate, theirs: Fate) -> None:

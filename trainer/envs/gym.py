@@ -27,7 +27,8 @@ from trainer.envs.spaces import bounded, box, choice_space
 class _OneRow(gymnasium.Env[Floats32, NDArray[Any]]):
     def __init__(self, env: Env, features: list[Feature], action_space: spaces.Space[Any]) -> None:
         self._env, self._scaling = env, Scaling(features)
-        self.observation_space, self.action_space = box(features), action_space
+        self.observation_space: spaces.Space[Any] = box(features)
+        self.action_space = action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

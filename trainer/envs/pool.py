@@ -52,6 +52,6 @@ class Pool:
     def decide(self, fresh: Bools, steps: Floats) -> None:
         self.rules.decide(fresh, steps)
         if self._rival is not None:
-            self._memory[fresh[self._selves]] = 0.0
+            self._memory[torch.from_numpy(fresh[self._selves])] = 0.0
             logits, self._memory = self._rival(torch.from_numpy(self.observation[self._selves]), self._memory)
             choose(logits.numpy(), steps[self._selves])

@@ -86,7 +86,7 @@ class Run:
             learner.optimiser.load_state_dict(self.saved["optimiser"])
         console = Console(stderr=True)
         with (
-            closing(SummaryWriter(str(self.folder), purge_step=self.tally.steps)) as board,  # type: ignore[no-untyped-call]
+            closing(SummaryWriter(str(self.folder), purge_step=self.tally.steps)) as board,
             Progress(console=console, disable=not console.is_terminal) as bar,
             _deferred_interrupt() as interrupted,
         ):
@@ -151,7 +151,7 @@ class Run:
         point = {name: float(np.mean(values)) for name, values in pending.items() if values}
         point |= {"cpu_s": self.tally.cpu_s, "stage": self.tally.stage}
         for name, value in point.items():
-            board.add_scalar(name, value, self.tally.steps)  # type: ignore[no-untyped-call]
+            board.add_scalar(name, value, self.tally.steps)
         self.tally.curve.append({"steps": self.tally.steps} | point)
         pending.clear()
 

@@ -146,7 +146,7 @@ class RecurrentActor(_Actor):
         return -(-torch.rand(*shape, LOGIT_SIZE, generator=generator).log()).log()
 
     def sample(self, outputs: Tensor, draws: Tensor) -> Tensor:
-        return (outputs + draws).unflatten(-1, (COMMAND_SIZE, -1)).argmax(-1)
+        return torch.unflatten(outputs + draws, -1, (COMMAND_SIZE, -1)).argmax(-1)
 
     def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
         return _log_odds(outputs).gather(-1, actions.unsqueeze(-1)).sum((-1, -2))
@@ -161,7 +161,7 @@ Actor = GaussianActor | RecurrentActor
 
 
 def _log_odds(logits: Tensor) -> Tensor:
-    return logits.unflatten(-1, (COMMAND_SIZE, -1)).log_softmax(-1)
+    return torch.unflatten(logits, -1, (COMMAND_SIZE, -1)).log_softmax(-1)
 
 
 class Critic(nn.Module):

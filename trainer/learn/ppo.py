@@ -1,6 +1,7 @@
 """Proximal policy optimisation, for both actors. A feed-forward actor is a recurrent one with windows of one step."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -38,7 +39,7 @@ class Learner(nn.Module):
         self.actor, self.critic, self.smoothness, self.device = actor, critic, smoothness, device
         self.to(device)
         critics = [*critic.parameters(), *(smoothness.parameters() if smoothness else ())]
-        groups = [{"params": actor.parameters()}, {"params": critics}]
+        groups: list[dict[str, Any]] = [{"params": actor.parameters()}, {"params": critics}]
         self.optimiser = torch.optim.Adam(groups, lr=5e-4, eps=1e-6, fused=True)
         # bfloat16 is three times faster where the processor has it, and far slower where it has not.
         self._half = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -120,7 +121,7 @@ class Learner(nn.Module):
         data["advantage"] = (advantage - mean) / (spread + 1e-8)
         data["log_probability"] = self.actor.log_probability(outputs, actions)
         report["explained_variance"] = float(1 - spread.square() / data["target"][used].var())
-        blocks = {name: v.unflatten(0, (-1, tuning.window)).transpose(0, 1).flatten(1, 2) for name, v in data.items()}
+        blocks = {name: torch.unflatten(v, 0, (-1, tuning.window)).transpose(0, 1).flatten(1, 2) for name, v in data.items()}
         return blocks, torch.from_numpy(rollout.memory).to(device).flatten(0, 1), spread, report
 
     def _loss(

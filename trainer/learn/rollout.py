@@ -73,7 +73,7 @@ class Collector:
         actor.load_state_dict({name: torch.from_numpy(array) for name, array in request.weights.items()})
         env.advance(request.progress, actor)
         draws = actor.draws((request.steps, env.size), self._generator)
-        draws[:, env.probe] = 0.0
+        draws[:, torch.from_numpy(env.probe)] = 0.0
         observation, fresh = torch.from_numpy(env.observation[None]), torch.from_numpy(env.fresh[None])
         seen, taken, memories = [], [], []
         for step in range(request.steps + 1):

@@ -1,0 +1,58 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from sitl.bundles import aircraft_of, open_bundle
+
+# The first example waits for Numba, so there is no deadline.
+settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return open_bundle(None)
+
+
+@pytest.fixture(scope="session")
+def f16(shipped):
+    return aircraft_of(shipped)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process. Gives the JSON result, or with `refused` the one-line message."""
+    from skyherd.cli import main
+
+    def run(*arguments, refused=False):
+        monkeypatch.setattr(sys, "argv", ["skyherd", *map(str, arguments), "--json"])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        assert stopped.value.code == (2 if refused else 0), err
+        if not refused:
+            return json.loads(out)
+        assert out == "" and len(err.splitlines()) == 1
+        return err
+
+    return run
+
+
+@pytest.fixture
+def start_cli():
+    """Starts the command line in a process group of its own, as a shell does, and ends it after the test."""
+    started = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "skyherd", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        started.append(subprocess.Popen(command, text=True, start_new_session=True, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

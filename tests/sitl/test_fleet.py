@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import jsbsim
+import numpy as np
+import pytest
+
+from onboard.core import layout as L
+from onboard.core.errors import UserError
+from sitl.airframes import Model, load_aircraft
+from sitl.fleet import jsbsim_fleet
+from sitl.fleet.jsbsim_fleet import Fleet
+from sitl.game.orders import cruise_state
+
+STICKS = np.array([[0.1, -0.2, 0.05, 0.6]])
+
+
+def flown(fleet, start, sticks=STICKS, **conditions):
+    fleet.reset(0, start, **conditions)
+    fleet.everyone.step(np.array(sticks), 300)
+    return fleet.state[0].copy()
+
+
+@pytest.mark.parametrize("name", ["f16", "c172p"])
+@pytest.mark.parametrize("before", [[0.5, -1, 0.3, 1], [-0.5, 1, 0.3, 0], [np.nan] * 4])
+def test_a_reset_leaves_no_trace_of_the_last_flight(name, before, capfd):
+    aircraft = load_aircraft(name)
+    fleet, start = Fleet(aircraft.jsbsim, 1), cruise_state(aircraft, 1.0)
+    first = flown(fleet, start)
+    flown(fleet, start * 0.7, [before], fuel_scale=0.3, wind_ned_mps=np.array([3.0, 4, 1]))
+    assert fleet.broken[0] == np.isnan(before[0]) and np.isfinite(fleet.state).all()
+    assert flown(fleet, start) == pytest.approx(first, abs=1e-9, rel=0) and not fleet.broken[0]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_reset_gives_the_state_that_was_asked_for_with_the_gear_up(f16):
+    fleet, start = Fleet(f16.jsbsim, 1), cruise_state(f16, np.pi / 2)
+    start[[L.NORTH, L.EAST, L.ROLL]] = 13_000, -5000, 0.4
+    fleet.reset(0, start, wind_ned_mps=np.array([10.0, 0, 0]))
+    assert fleet.state[0, :6] == pytest.approx([13_000, -4996, -6000, 10, 244, 0], abs=0.5)
+    assert fleet.state[0, [L.ROLL, L.YAW, L.BETA]] == pytest.approx([0.4, np.pi / 2, 0], abs=0.01)
+    assert fleet.state[0, L.AIRSPEED] == pytest.approx(244, abs=0.2)
+    assert fleet.planes[0].fdm["gear/gear-pos-norm"] == 0
+
+
+def test_the_models_that_are_switched_off_change_nothing(f16, monkeypatch):
+    start = cruise_state(f16, 1.0)
+    lean = flown(Fleet(f16.jsbsim, 1), start)
+    monkeypatch.setattr(jsbsim_fleet, "_CONSTANT_MODELS", ())
+    assert flown(Fleet(f16.jsbsim, 1), start) == pytest.approx(lean, abs=1e-6)
+
+
+def test_more_fuel_is_more_mass(f16):
+    fleet = Fleet(f16.jsbsim, 2)
+    for row, scale in enumerate((0.5, 2.0)):
+        fleet.reset(row, cruise_state(f16, 0.0), scale)
+    light, heavy = (plane.fdm["inertia/weight-lbs"] for plane in fleet.planes)
+    assert heavy - light == pytest.approx(4500)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (Model("f61"), "cannot load 'f61'"),
+        (Model("c172x"), "opens a port"),
+        (Model("f16", properties={"gear/up": 1}), "no property 'gear/up'"),
+    ],
+)
+def test_a_wrong_model_is_named(model, cause):
+    with pytest.raises(UserError, match=cause):
+        Fleet(model, 1)
+
+
+def test_an_airframe_file_finds_its_jsbsim_folder_beside_itself(tmp_path):
+    (tmp_path / "mine").symlink_to(jsbsim.get_default_root_dir())
+    text = (Path(load_aircraft.__code__.co_filename).parent / "c172p.toml").read_text()
+    (tmp_path / "plane.toml").write_text(text.replace("[jsbsim]", '[jsbsim]\nroot = "mine"'))
+    aircraft = load_aircraft(str(tmp_path / "plane.toml"))
+    start = cruise_state(aircraft, 0.0)
+    assert (flown(Fleet(aircraft.jsbsim, 1), start) == flown(Fleet(load_aircraft("C172P").jsbsim, 1), start)).all()
