@@ -1,19 +1,21 @@
 """Allocators that can fly, behind one interface."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from onboard.allocation.greedy import greedy
-from onboard.allocation.utility import advantages, published_utility, slots_of
+from onboard.allocation.utility import slots_of, utilities
 from onboard.core.airframe import Airframe
 from onboard.core.errors import UserError
 from onboard.core.geometry import minus, norm, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import FOLLOWABLE, NO_TRACK, NORTH, TEAMMATE, Bools, Floats, Ints
 from onboard.core.picture import Picture
+
+_TINY = 1e-300  # puts a worthless track that is unattended above one that is taken
 
 
 class Allocator(Protocol):
@@ -29,9 +31,11 @@ class Devaluation:
     devaluation: float = 0.8  # δ
     range_m: float = np.inf  # utility falls by e over this distance
     loyalty: float = 1.0  # multiplies the utility of the present track
+    base: float = 0.0  # what an even position is worth; at 0, range and loyalty have nothing to multiply there
+    cover: bool = False  # nobody shares a track while another is unattended
 
     def __call__(self, picture: Picture, assignment: Ints) -> None:
-        tuning = (self.threat_weight, self.devaluation, self.range_m, self.loyalty)
+        tuning = (self.threat_weight, self.base, self.range_m, self.loyalty, self.devaluation, self.cover)
         _devalue(picture.tracks, picture.live, picture.kind, assignment, *tuning)
 
 
@@ -45,17 +49,25 @@ class Nearest:
         _nearest_first(picture.tracks, picture.live, picture.kind, assignment, self.merge_m)
 
 
-ALLOCATORS: dict[str, Callable[[Airframe], Allocator]] = {
-    "default": lambda airframe: Devaluation(range_m=2 * airframe.performance.sight_m, loyalty=1.2),
+Catalogue = Mapping[str, Callable[[Airframe], Allocator]]
+
+
+def _tuned(airframe: Airframe) -> Devaluation:
+    return Devaluation(0.9, 0.5, 2 * airframe.performance.sight_m, loyalty=1.1, base=0.3)
+
+
+ALLOCATORS: Catalogue = {
+    "default": _tuned,
+    "cover": lambda airframe: replace(_tuned(airframe), cover=True),
     "devaluation": lambda airframe: Devaluation(),
     "nearest": lambda airframe: Nearest(merge_m=0.375 * airframe.performance.sight_m),
 }
 
 
-def make_allocator(name: str, airframe: Airframe) -> Allocator:
-    if name.lower() not in ALLOCATORS:
-        raise UserError(f"no allocator {name!r}: choose from {', '.join(ALLOCATORS)}")
-    return ALLOCATORS[name.lower()](airframe)
+def make_allocator(name: str, airframe: Airframe, catalogue: Catalogue = ALLOCATORS) -> Allocator:
+    if name.lower() not in catalogue:
+        raise UserError(f"no allocator {name!r}: choose from {', '.join(catalogue)}")
+    return catalogue[name.lower()](airframe)
 
 
 @kernel
@@ -84,26 +96,41 @@ def _nearest_first(tracks: Floats, live: Bools, kind: Ints, assignment: Ints, me
 
 
 @kernel
+def _covering(values: Floats, distance: Floats, devaluation: float) -> Ints:
+    """As `greedy`, but first one vehicle for each track. Only those left over then share."""
+    chosen = greedy(values + _TINY, distance, 0.0)
+    spare = np.ones(len(chosen), np.bool_)
+    for track in range(len(values)):
+        followers = np.flatnonzero(chosen == track)
+        if len(followers):
+            spare[followers[values[track][followers].argmax()]] = False
+    rest = np.flatnonzero(spare)
+    chosen[rest] = greedy(values[:, rest].copy(), distance[:, rest].copy(), devaluation)
+    return chosen
+
+
+@kernel
 def _devalue(
     tracks: Floats,
     live: Bools,
     kind: Ints,
     assignment: Ints,
     threat_weight: float,
-    devaluation: float,
+    base: float,
     range_m: float,
     loyalty: float,
+    devaluation: float,
+    cover: bool,
 ) -> None:
     for sky in range(len(live)):
         vehicles, others = slots_of(live[sky], kind[sky], TEAMMATE), slots_of(live[sky], kind[sky], FOLLOWABLE)
-        advantage, distance = advantages(tracks[sky], vehicles, others)
-        values = published_utility(advantage, threat_weight)
+        values, distance = utilities(tracks[sky], vehicles, others, threat_weight, base, range_m)
         for j, other in enumerate(others):
             for i, vehicle in enumerate(vehicles):
-                values[j, i] *= np.exp(-distance[j, i] / range_m) * (
-                    loyalty if assignment[sky, vehicle] == other else 1.0
-                )
+                if assignment[sky, vehicle] == other:
+                    values[j, i] *= loyalty
         assignment[sky] = NO_TRACK
-        for i, j in enumerate(greedy(values, distance, devaluation)):
-            if j != NO_TRACK:
+        if len(others):
+            chosen = _covering(values, distance, devaluation) if cover else greedy(values, distance, devaluation)
+            for i, j in enumerate(chosen):
                 assignment[sky, vehicles[i]] = others[j]

@@ -29,6 +29,12 @@ def advantages(tracks: Floats, vehicles: Ints, others: Ints) -> tuple[Floats, Fl
 
 
 @kernel
-def published_utility(advantage: Floats, threat_weight: float) -> Floats:
-    """U = max(S, 0) + β·max(−S, 0)."""
-    return np.maximum(advantage, -threat_weight * advantage)
+def utilities(
+    tracks: Floats, vehicles: Ints, others: Ints, threat_weight: float, base: float, range_m: float
+) -> tuple[Floats, Floats]:
+    """U = (base + max(S, 0) + β·max(−S, 0))·exp(−distance/range), and the distance, laid out as `advantages`.
+
+    The published utility has no base and an infinite range.
+    """
+    advantage, distance = advantages(tracks, vehicles, others)
+    return (base + np.maximum(advantage, -threat_weight * advantage)) * np.exp(-distance / range_m), distance
