@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, profile, replay, run, train
+from skyherd.commands import evaluate, fly, profile, replay, run, study, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -28,6 +28,7 @@ app.command()(fly.fly)
 app.command()(run.run)
 app.command()(profile.profile)
 app.command()(replay.replay)
+app.command()(study.study)
 app.add_typer(evaluate.app, name="evaluate")
 
 

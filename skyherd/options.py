@@ -10,6 +10,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of every
 BundlePath = Annotated[Path | None, typer.Option("--bundle", help="A bundle folder. The default is the shipped game.")]
 Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many episodes to fly.")]
 Processes = Annotated[int, typer.Option(min=0, max=256, help="Worker processes; 0 is one for each core.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT instead.")]
 LogFolder = Annotated[Path | None, typer.Option(help="Where the logs go. The default is a new folder in flights/.")]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.options import BundlePath, Episodes, Json, Processes, Seed
+from skyherd.options import BundlePath, Cluster, Episodes, Json, Processes, Seed
 from skyherd.output import show
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def control(
     seed: Seed = 0,
     classical: Annotated[bool, typer.Option("--classical", help="Fly the classical controller instead.")] = False,
     processes: Processes = 0,
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Fly fifty commands an episode, and measure errors and smoothness."""
@@ -37,7 +38,7 @@ def control(
     from sitl.evaluation.control import evaluate_control
     from sitl.evaluation.workers import Workers
 
-    show(evaluate_control(open_bundle(bundle), episodes, seed, Workers(processes), classical), json)
+    show(evaluate_control(open_bundle(bundle), episodes, seed, Workers(processes, cluster), classical), json)
 
 
 @app.command()
@@ -54,6 +55,7 @@ def duel(
     delay: Delay = 0,
     noise: Noise = 0,
     processes: Processes = 0,
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Play one against one with a rule pilot."""
@@ -65,14 +67,16 @@ def duel(
 
     ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", duration, loss, delay, noise)
     fixture = Fixture(ours, replace(theirs, rule=Rule[opponent.upper()]), rules, duration)
-    show(evaluate_games(fixture, episodes, seed, Workers(processes)), json)
+    show(evaluate_games(fixture, episodes, seed, Workers(processes, cluster)), json)
 
 
 @app.command()
 def team(
     size: Annotated[int, typer.Option(min=1, max=MAX_TEAM, help="Our aircraft.")] = 3,
     against: Annotated[int | None, typer.Option(min=1, max=MAX_TEAM, help="Theirs; as many by default.")] = None,
-    allocator: Annotated[str, typer.Option(help="Our allocator.")] = "default",
+    allocator: Annotated[
+        str, typer.Option(help="Ours: default, cover, devaluation, nearest, exact or matrix-game.")
+    ] = "default",
     opponent: Annotated[str, typer.Option(help="Their allocator.")] = "nearest",
     bundle: BundlePath = None,
     episodes: Episodes = 100,
@@ -83,6 +87,7 @@ def team(
     delay: Delay = 0,
     noise: Noise = 0,
     processes: Processes = 0,
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Play two teams that have the same pilot and differ only in allocation."""
@@ -90,19 +95,24 @@ def team(
     from sitl.evaluation.workers import Workers
 
     teams = _teams(bundle, size, against or size, allocator, opponent, duration, loss, delay, noise)
-    show(evaluate_games(Fixture(*teams, rules, duration), episodes, seed, Workers(processes)), json)
+    show(evaluate_games(Fixture(*teams, rules, duration), episodes, seed, Workers(processes, cluster)), json)
 
 
 @app.command()
 def safety(
-    bundle: BundlePath = None, episodes: Episodes = 1000, seed: Seed = 0, processes: Processes = 0, json: Json = False
+    bundle: BundlePath = None,
+    episodes: Episodes = 1000,
+    seed: Seed = 0,
+    processes: Processes = 0,
+    cluster: Cluster = None,
+    json: Json = False,
 ) -> None:
     """Fly encounters with the ground, fences and traffic, with the monitor and without it."""
     from sitl.bundles import open_bundle
     from sitl.evaluation.safety import evaluate_safety
     from sitl.evaluation.workers import Workers
 
-    show(evaluate_safety(open_bundle(bundle), episodes, seed, Workers(processes)), json)
+    show(evaluate_safety(open_bundle(bundle), episodes, seed, Workers(processes, cluster)), json)
 
 
 @app.command()
@@ -114,6 +124,7 @@ def prediction(
     delay: Delay = 0,
     noise: Noise = 0,
     processes: Processes = 0,
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Measure the error of the predicted positions in duels, by the opponent's load factor."""
@@ -126,18 +137,20 @@ def prediction(
 
     ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", GAME_S, loss, delay, noise)
     fixture = Fixture(ours, replace(theirs, rule=Rule.PURSUIT))
-    show(evaluate_prediction(fixture, episodes, seed, Workers(processes)), json)
+    show(evaluate_prediction(fixture, episodes, seed, Workers(processes, cluster)), json)
 
 
 def _teams(
     path: BundlePath, size: int, against: int, allocator: str, opponent: str, duration: float, *faults: float
 ) -> tuple["Team", "Team"]:
     from onboard.allocation.allocators import make_allocator
+    from sitl.allocation import EVERY_ALLOCATOR
     from sitl.bundles import open_bundle
     from sitl.game.match import Team
 
     if math.isnan(duration + sum(faults)):
         raise UserError("--duration, --loss, --delay and --noise must be numbers, not NaN")
     bundle = open_bundle(path)
-    ours, theirs = (make_allocator(name, bundle.manifest.airframe) for name in (allocator, opponent))
-    return Team(bundle, size, ours, None, *faults), Team(bundle, against, theirs)
+    ours, theirs = (make_allocator(name, bundle.manifest.airframe, EVERY_ALLOCATOR) for name in (allocator, opponent))
+    loss, delay_s, noise_m = faults
+    return Team(bundle, size, ours, None, loss, delay_s, noise_m), Team(bundle, against, theirs)

@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from skyherd.commands.study import Name
+from trainer.studies import contests
+from trainer.studies.catalogue import STUDIES
+
+FIGURES = {
+    "sizes": 4 * 4,
+    "ablations": 5 * 4,
+    "rules": 4 * 4,
+    "beta": 6 * 4,
+    "delta": 4 * 4,
+    "methods": 21 * 4,
+    "learning": 3 * 4,
+    "training-time": 2 * 2,
+    "decision-time": 7,
+    "scale": 2 * 2,
+    "heat-map": 2 * 2,
+}
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return tmp_path_factory.mktemp("studies")
+
+
+@pytest.fixture
+def study(cli, tmp_path):
+    def run(name, *options, out=tmp_path, refused=False):
+        return cli("study", name, "--quick", "--processes", 1, "--out", out, *options, refused=refused)
+
+    return run
+
+
+@pytest.fixture
+def flown(monkeypatch):
+    """The seeds of the games that were really flown."""
+    seeds, play = [], contests.play
+    monkeypatch.setattr(contests, "play", lambda fixture, some: seeds.extend(some) or play(fixture, some))
+    return seeds
+
+
+def test_the_command_offers_every_study():
+    assert list(get_args(Name)) == list(STUDIES) == list(FIGURES)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_every_study_writes_data_tables_and_plots(study, shared, shipped, name):
+    result = study(name, "--episodes", 1, "--no-prediction", shipped.path, "--no-sag", shipped.path, out=shared)
+    assert len(result["figures"]) == FIGURES[name]
+    assert json.loads(Path(result["data"]).read_text())["figures"] == result["figures"]
+    table, plots = (Path(result[key]).read_text() for key in ("table", "plots"))
+    assert all(f"| {figure['row']} |" in table and figure["row"] in plots for figure in result["figures"])
+
+
+def test_a_cell_is_what_evaluate_measures_and_stands_beside_the_published_one(study, cli):
+    options = ("--size", 3, "--episodes", 2, "--duration", 4, "--seed", 5)
+    result = study("sizes", "--only", "devaluation", *options)
+    direct = cli("evaluate", "team", "--allocator", "devaluation", "--processes", 1, *options)
+    win, *_, ossm = result["figures"]
+    assert (win["value"], win["interval"], ossm["value"]) == (direct["win"], direct["intervals"]["win"], direct["ossm"])
+    table = Path(result["table"]).read_text()
+    assert "| devaluation | 0.000 [0.000, 0.658] |\n| *devaluation, published* | *0.638* |" in table
+    assert "2 games a cell" in table and "not a like-for-like" in table
+
+
+def test_a_study_flies_only_what_it_lacks(study, flown):
+    cell = ("--size", 12, "--duration", 0.4, "--episodes")
+    study("sizes", "--only", "devaluation", *cell, 2)
+    study("sizes", "--only", "devaluation", *cell, 4)
+    study("rules", "--only", "standard", *cell, 4)
+    assert flown == [0, 1, 2, 3]
+    study("rules", "--only", "strict", *cell, 2)
+    assert flown == [0, 1, 2, 3, 0, 1]
+
+
+def test_a_killed_study_resumes_to_the_same_figures(study, start_cli, flown, tmp_path):
+    options = ("--duration", 20)
+    process = start_cli("study", "beta", "--quick", "--processes", 1, "--out", tmp_path / "killed", *options)
+    while not (kept := list(tmp_path.glob("killed/jobs/[!.]*.json"))) and process.poll() is None:
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+    resumed = study("beta", *options, out=tmp_path / "killed")
+    assert kept and len(flown) <= 2 * (6 - len(kept))
+    assert resumed["figures"] == study("beta", *options, out=tmp_path / "whole")["figures"]
+
+
+def test_a_study_without_baselines_needs_no_pytorch(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from skyherd.cli import main; main()"
+    command = [sys.executable, "-c", script, "study", "methods", "--quick", "--processes", "1", "--out", tmp_path]
+    assert subprocess.run([*command, "--only", "exact against nearest"], capture_output=True).returncode == 0
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert refused.returncode == 2 and "[train]" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("sizes", "--only", "best"), "no row matches --only 'best'"),
+        (("ablations",), "--no-prediction"),
+        (("rules", "--allocator", "best"), "no allocator 'best'"),
+        (("learning", "--minutes", "nan"), "--minutes"),
+        (("learning", "--minutes", 1, "--steps", 5), "not both"),
+        (("learning", "--point-mass", "nowhere"), "not a training run"),
+    ],
+)
+def test_mistakes_are_named(study, arguments, cause):
+    assert cause in study(*arguments, refused=True)
+
+
+@pytest.mark.parametrize(("contents", "cause"), [("{", "delete this file"), ('{"format": 2}', "format 2")])
+def test_a_damaged_result_is_named_and_left_alone(study, tmp_path, contents, cause):
+    study("sizes", "--only", "default")
+    (job,) = (tmp_path / "jobs").iterdir()
+    job.write_text(contents)
+    message = study("sizes", "--only", "default", refused=True)
+    assert cause in message and job.name in message and job.read_text() == contents

@@ -1,0 +1,68 @@
+"""Finished jobs on disk, each under a hash of what it was. A study resumes, and grows, by running what is missing."""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from onboard.core import settings
+from onboard.core.errors import UserError
+from sitl.evaluation.workers import Workers
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+FORMAT = 1
+
+
+def encode(data: Any) -> bytes:
+    return msgspec.json.encode(data, enc_hook=lambda array: array.tolist())
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(encode(data)).hexdigest()[:24]
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot write to {path}: {error.strerror}") from None
+
+
+def write(path: Path, contents: bytes) -> None:
+    """Whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    make_folder(path.parent)
+    try:
+        with partial.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
+
+
+def remembered(
+    out: Path, workers: Workers, work: Callable[[J], R], kind: type[R], jobs: Sequence[tuple[Any, J]], description: str
+) -> list[R]:
+    """`work(job)` for each (identity, job). An identity is plain data that holds all that the result depends on."""
+    paths = [out / "jobs" / f"{digest(identity)}.json" for identity, _ in jobs]
+    missing = list({path: job for path, job in zip(paths, jobs, strict=True) if not path.exists()}.items())
+    for index, result in workers.completed(work, [job for _, (_, job) in missing], description):
+        path, (identity, _) = missing[index]
+        write(path, encode({"format": FORMAT, "job": identity, "result": result}))
+    return [_read(path, kind) for path in paths]
+
+
+def _read(path: Path, kind: type[R]) -> R:
+    try:
+        data = settings.read(path)
+        settings.require_format(data, FORMAT, path)
+        return settings.convert(settings.convert(data, dict, path).get("result"), kind, path)
+    except UserError as error:
+        raise UserError(f"{error}; delete this file to run its job again") from None
