@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from onboard.allocation.greedy import greedy
-from onboard.allocation.utility import slots_of, utilities
+from onboard.allocation.utility import coasted, slots_of, utilities
 from onboard.core.airframe import Airframe
 from onboard.core.errors import UserError
 from onboard.core.geometry import minus, norm, triple
@@ -32,10 +32,11 @@ class Devaluation:
     range_m: float = np.inf  # utility falls by e over this distance
     loyalty: float = 1.0  # multiplies the utility of the present track
     base: float = 0.0  # what an even position is worth; at 0, range and loyalty have nothing to multiply there
+    ahead_s: float = 0.0  # positions are judged as they will be this much later, since a turn takes time
     cover: bool = False  # nobody shares a track while another is unattended
 
     def __call__(self, picture: Picture, assignment: Ints) -> None:
-        tuning = (self.threat_weight, self.base, self.range_m, self.loyalty, self.devaluation, self.cover)
+        tuning = (self.threat_weight, self.base, self.range_m, self.loyalty, self.ahead_s, self.devaluation, self.cover)
         _devalue(picture.tracks, picture.live, picture.kind, assignment, *tuning)
 
 
@@ -53,7 +54,8 @@ Catalogue = Mapping[str, Callable[[Airframe], Allocator]]
 
 
 def _tuned(airframe: Airframe) -> Devaluation:
-    return Devaluation(0.9, 0.5, 2 * airframe.performance.sight_m, loyalty=1.1, base=0.3)
+    sight_m, cruise_mps = airframe.performance.sight_m, airframe.performance.cruise_mps
+    return Devaluation(1.3, 0.9, range_m=3 * sight_m, loyalty=1.1, base=0.3, ahead_s=0.25 * sight_m / cruise_mps)
 
 
 ALLOCATORS: Catalogue = {
@@ -119,12 +121,13 @@ def _devalue(
     base: float,
     range_m: float,
     loyalty: float,
+    ahead_s: float,
     devaluation: float,
     cover: bool,
 ) -> None:
     for sky in range(len(live)):
         vehicles, others = slots_of(live[sky], kind[sky], TEAMMATE), slots_of(live[sky], kind[sky], FOLLOWABLE)
-        values, distance = utilities(tracks[sky], vehicles, others, threat_weight, base, range_m)
+        values, distance = utilities(coasted(tracks[sky], ahead_s), vehicles, others, threat_weight, base, range_m)
         for j, other in enumerate(others):
             for i, vehicle in enumerate(vehicles):
                 if assignment[sky, vehicle] == other:

@@ -15,6 +15,14 @@ def slots_of(live: Bools, kind: Ints, wanted: int) -> Ints:
 
 
 @kernel
+def coasted(tracks: Floats, ahead_s: float) -> Floats:
+    """One sky's tracks after flying straight on."""
+    later = tracks.copy()
+    later[:, NORTH : NORTH + 3] += ahead_s * tracks[:, V_NORTH : V_NORTH + 3]
+    return later
+
+
+@kernel
 def advantages(tracks: Floats, vehicles: Ints, others: Ints) -> tuple[Floats, Floats]:
     """S = A_ij − A_ji, and the distance, as (others, vehicles) matrices. A is 1 head towards, and 0 head away."""
     advantage, distance = np.empty((len(others), len(vehicles))), np.empty((len(others), len(vehicles)))

@@ -56,6 +56,14 @@ def test_cover_sends_the_worse_placed_vehicle_to_the_unattended_track():
         assert assignment[0, :2].tolist() == expected
 
 
+def test_looking_ahead_passes_over_a_track_that_is_about_to_go_by():
+    picture, assignment = scattered(1, 2, 0)
+    picture.tracks[0, :, :6] = [[0, 0, 0, 200, 0, 0], [500, 300, 0, -200, 0, 0], [2000, -300, 0, -200, 0, 0]]
+    for ahead_s, expected in ((0.0, 1), (4.0, 2)):
+        Devaluation(range_m=4000.0, base=0.3, ahead_s=ahead_s)(picture, assignment)
+        assert assignment[0, 0] == expected
+
+
 @pytest.mark.parametrize("name", ["default", "cover"])
 def test_noise_on_the_tracks_does_not_make_it_thrash(f16, name):
     def switches(allocator):
