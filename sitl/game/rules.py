@@ -33,17 +33,22 @@ class Referee:
     """Judges a batch of games of `ours` against `theirs`, in which our aircraft come first."""
 
     def __init__(self, airframe: Airframe, games: int, ours: int, theirs: int, variant: Variant = "standard") -> None:
-        nose_deg, tail_deg, sights = CAPTURE[variant]
-        self._limits = (
-            math.cos(math.radians(nose_deg)),
-            math.cos(math.radians(tail_deg)),
-            sights * airframe.performance.sight_m,
-            airframe.envelope.min_separation_m,
-        )
+        self._airframe, self._variant = airframe, variant
+        self.widen(0.0)
         self.ours = ours
         self.fate = np.zeros((games, ours + theirs), np.int64)
         self.min_separation_m = np.full(games, np.inf)
         self._before = np.full((games, ours + theirs, 3), np.nan)
+
+    def widen(self, slack_deg: float) -> None:
+        """Add to both angles of the capture condition. Only a training curriculum does."""
+        nose_deg, tail_deg, sights = CAPTURE[self._variant]
+        self._limits = (
+            math.cos(math.radians(nose_deg + slack_deg)),
+            math.cos(math.radians(tail_deg + slack_deg)),
+            sights * self._airframe.performance.sight_m,
+            self._airframe.envelope.min_separation_m,
+        )
 
     def reset(self, games: Ints) -> None:
         self.fate[games], self.min_separation_m[games], self._before[games] = Fate.FLYING, np.inf, np.nan

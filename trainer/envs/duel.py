@@ -42,7 +42,8 @@ class Chosen:
 class DuelEnv(Env):
     """On JSBSim; or, given `respond`, on the point mass.
 
-    `selves` rows meet past selves. Each action is held for `hold` decisions.
+    `selves` rows meet past selves. Each action is held for `hold` decisions. The capture angles are wider by
+    `slack_deg`, which goes from its first value to its second: a policy must win some games to learn how.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class DuelEnv(Env):
         selves: int = 0,
         hold: int = 1,
         curriculum: bool = False,
+        slack_deg: tuple[float, float] = (0.0, 0.0),
         windy: bool = True,
     ) -> None:
         super().__init__(size, HINTS)
@@ -69,6 +71,7 @@ class DuelEnv(Env):
         )
         self.match = Match(bundle.manifest, ours, theirs)
         self.observation, self.fresh = self._chosen.observation, ours.pilot.fresh
+        self._slack_deg = slack_deg
         self._ends = np.zeros(size, np.int64)
         self.restart(seed)
 
@@ -83,6 +86,7 @@ class DuelEnv(Env):
     def advance(self, progress: float, actor: Any) -> None:
         if self._curriculum:
             self._skill = min(progress / _CURRICULUM, 1.0)
+        self.match.referee.widen(float(np.interp(progress, (0.0, 0.7), self._slack_deg)))
         self._pool.remember(actor, progress)
         self.hints[:, FIRST_MOMENT:] = self._pool.identities()
 

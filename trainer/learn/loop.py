@@ -60,24 +60,24 @@ class Run:
     def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
         """`identity` is what was asked for, as plain data. A run resumes only under the same."""
         self.folder, self.identity, self._clock = folder, identity, time.process_time()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            self._lock = (folder / "lock").open("w")
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"{folder} is being trained by another process") from None
-        except OSError as error:
-            raise UserError(f"cannot write to {folder}: {error.strerror}") from None
-        self.saved = checkpoint.load(folder) if (folder / checkpoint.FILE).exists() else {}
-        if differing := [key for key in identity if self.saved and self.saved["identity"].get(key) != identity[key]]:
-            raise UserError(
-                f"{folder} holds a run with another {differing[0]}: repeat its command, or choose another --out"
-            )
+        with ExitStack() as held:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                fcntl.flock(held.enter_context((folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"{folder} is being trained by another process") from None
+            except OSError as error:
+                raise UserError(f"cannot write to {folder}: {error.strerror}") from None
+            self.saved = checkpoint.load(folder) if (folder / checkpoint.FILE).exists() else {}
+            for key, value in identity.items():
+                if self.saved and self.saved["identity"].get(key) != value:
+                    raise UserError(f"{folder} holds a run with another {key}: repeat its command, or change --out")
+            self._held = held.pop_all()
         self.tally = Tally(**self.saved.get("tally", {}))
         self.extras: dict[str, Any] = self.saved.get("extras", {})  # a task's own things, saved with the learner
 
     def close(self) -> None:
-        self._lock.close()
+        self._held.close()
 
     def train(self, learner: Learner, stages: list[Stage], scale: float, minutes: float | None, processes: int) -> None:
         """Spend `minutes` of CPU time if given, and otherwise `scale` times each stage's steps."""

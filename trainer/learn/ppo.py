@@ -121,7 +121,9 @@ class Learner(nn.Module):
         data["advantage"] = (advantage - mean) / (spread + 1e-8)
         data["log_probability"] = self.actor.log_probability(outputs, actions)
         report["explained_variance"] = float(1 - spread.square() / data["target"][used].var())
-        blocks = {name: torch.unflatten(v, 0, (-1, tuning.window)).transpose(0, 1).flatten(1, 2) for name, v in data.items()}
+        blocks = {
+            name: torch.unflatten(v, 0, (-1, tuning.window)).transpose(0, 1).flatten(1, 2) for name, v in data.items()
+        }
         return blocks, torch.from_numpy(rollout.memory).to(device).flatten(0, 1), spread, report
 
     def _loss(

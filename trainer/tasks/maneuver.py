@@ -48,9 +48,15 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     response = Response(situation_size(recipe.aircraft.airframe))
     point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
     stages = [
-        Stage("Point mass, actions held 1 s", partial(point_mass, hold=5, curriculum=True), _HELD, 2_000_000, 0.13),
-        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3), _BRIEF, 4_000_000, 0.25),
-        Stage("Point mass", point_mass, _FREE, 6_000_000, 0.2),
+        Stage(
+            "Point mass, actions held 1 s",
+            partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9)),
+            _HELD,
+            2_000_000,
+            0.13,
+        ),
+        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.18),
+        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.27),
         Stage("JSBSim", partial(DuelEnv, controller, 24, selves=2), _TRUE, 1_200_000, 0.3),
     ]
     if "response" in run.extras:

@@ -1,0 +1,34 @@
+"""The shipped bundle, through the command line, on a few episodes."""
+
+import pytest
+
+
+def test_the_controller_meets_its_targets(cli):
+    result = cli("evaluate", "control", "--episodes", 4, "--seed", 3)
+    assert result["heading_err_deg"] < 1 and result["altitude_err_m"] < 3 and result["speed_err_mps"] < 1.5
+    assert 0.05 < result["ossm"] < 0.3
+
+
+def test_the_policy_wins_duels(cli):
+    result = cli("evaluate", "duel", "--episodes", 12, "--seed", 3)
+    assert result["win"] >= 0.75 and result["crash"] == 0
+    assert result["win"] + result["loss"] + result["draw"] == pytest.approx(1)
+
+
+def test_unequal_teams_give_the_same_result_on_any_number_of_processes(cli):
+    command = ("evaluate", "team", "--size", 12, "--against", 20, "--episodes", 2, "--duration", 20, "--loss", 0.2)
+    alone, shared = (cli(*command, "--processes", processes) | {"cpu_s": 0} for processes in (1, 2))
+    assert alone == shared and alone["aircraft_s"] == 2 * 32 * 20 and alone["loss"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(("--allocator", "best"), "no allocator 'best'"), (("--noise", "nan"), "not NaN")]
+)
+def test_mistakes_exit_with_2(cli, arguments, cause):
+    assert cause in cli("evaluate", "team", *arguments, refused=True)
+
+
+def test_prediction_error_grows_with_the_horizon_and_stays_under_100_m(cli):
+    result = cli("evaluate", "prediction", "--episodes", 2)
+    near, far = (result[f"{seconds} s, over 4.5 g"]["mean_m"] for seconds in (1, 2))
+    assert 1 < near < far / 2 < 50

@@ -1,0 +1,50 @@
+"""The wheel, and the command line without its extras."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def without(modules, *arguments, **options):
+    """Runs the command line as if `modules` were not installed."""
+    code = f"import sys; sys.modules.update(dict.fromkeys({modules!r})); from skyherd.cli import main; main()"
+    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, **options)
+
+
+def test_the_wheel_holds_every_file_and_its_base_needs_neither_pytorch_nor_jsbsim(tmp_path):
+    command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(command, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = wheel.namelist()
+        metadata = wheel.read(next(name for name in names if name.endswith("METADATA"))).decode()
+    data = [file for kind in ("toml", "onnx", "json") for file in (ROOT / "sitl").rglob(f"*.{kind}")]
+    assert len(data) >= 10 and {file.relative_to(ROOT).as_posix() for file in data} <= set(names)
+    base = [line for line in metadata.splitlines() if line.startswith("Requires-Dist") and "extra ==" not in line]
+    assert any("onnxruntime" in line for line in base)
+    assert not any(name in line for line in base for name in ("torch", "jsbsim"))
+
+
+@pytest.mark.parametrize(
+    ("missing", "arguments", "extra"),
+    [
+        (["jsbsim", "scipy", "torch"], ["fly", "3v3"], "sitl"),
+        (["jsbsim", "scipy", "torch"], ["evaluate", "duel"], "sitl"),
+        (["torch"], ["train", "control"], "train"),
+        (["jsbsim", "scipy", "torch"], ["train", "control"], "train"),
+        (["torch"], ["export", "run", "--out", "bundle"], "train"),
+    ],
+)
+def test_a_missing_extra_names_its_install_line(tmp_path, missing, arguments, extra):
+    done = without(missing, *arguments, cwd=tmp_path)
+    assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr and not os.listdir(tmp_path)
+
+
+def test_help_loads_nothing_heavy():
+    done = without(["numpy", "numba", "onnxruntime", "pymavlink", "torch"], "--help")
+    assert done.returncode == 0 and "evaluate" in done.stdout

@@ -1,0 +1,58 @@
+import os
+import signal
+import time
+
+import pytest
+import torch
+
+from trainer.learn import checkpoint
+
+
+def weights(run):
+    return torch.cat([value.flatten() for value in checkpoint.load(run)["learner"].values()])
+
+
+def test_a_seed_repeats_on_one_process_or_two(cli, tmp_path):
+    for name, seed, processes in (("a", 1, 1), ("b", 1, 2), ("c", 2, 1)):
+        cli("train", "control", "--steps", 30_000, "--seed", seed, "--processes", processes, "--out", tmp_path / name)
+    assert torch.equal(weights(tmp_path / "a"), weights(tmp_path / "b"))
+    assert not torch.equal(weights(tmp_path / "a"), weights(tmp_path / "c"))
+
+
+def test_ctrl_c_saves_and_the_same_command_resumes(cli, start_cli, tmp_path):
+    command = ("train", "control", "--steps", 100_000, "--processes", 2, "--out", tmp_path)
+    process = start_cli(*command)
+    while not list(tmp_path.glob("events.*")) and process.poll() is None:
+        time.sleep(0.05)
+    assert "being trained by another process" in cli(*command, refused=True)
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate()[1]
+    assert process.returncode == 130 and "Traceback" not in errors
+    stopped = checkpoint.load(tmp_path)["tally"]
+    assert 0 < stopped["steps"] < 100_000
+
+    (tmp_path / "checkpoint.pt.partial").write_bytes(b"a kill in the middle of a save")
+    assert "another seed" in cli(*command, "--seed", 1, refused=True)
+    assert cli(*command)["steps"] == 7 * 16_384
+    assert checkpoint.load(tmp_path)["tally"]["curve"][: len(stopped["curve"])] == stopped["curve"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("control", "--minutes", "nan"), "--minutes must be a positive number"),
+        (("control", "--minutes", 1, "--steps", 5), "not both"),
+        (("control", "--airframe", "f61"), "no airframe 'f61'"),
+        (("maneuver", "--mask", "ahaed*"), "no input matches --mask 'ahaed*'"),
+        (("maneuver", "--airframe", "c172p"), "from --bundle"),
+    ],
+)
+def test_mistakes_exit_with_2(cli, tmp_path, arguments, cause):
+    assert cause in cli("train", *arguments, "--out", tmp_path, refused=True)
+
+
+def test_a_damaged_checkpoint_is_named_and_kept(cli, tmp_path):
+    (tmp_path / "checkpoint.pt").write_bytes(b"PK\x03\x04 cut short")
+    assert "is damaged" in cli("train", "control", "--out", tmp_path, refused=True)
+    assert "is damaged" in cli("export", tmp_path, "--out", tmp_path / "bundle", refused=True)
+    assert (tmp_path / "checkpoint.pt").read_bytes() == b"PK\x03\x04 cut short"
