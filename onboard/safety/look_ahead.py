@@ -6,13 +6,14 @@ from onboard.core.airframe import Record
 from onboard.core.geometry import GRAVITY, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, ALPHA, LOAD, TRACK_SIZE, V_NORTH, Bools, Floats, Ints
-from onboard.safety.escape import ESCAPES, LEVEL, escape_load
+from onboard.safety.escape import ESCAPES, LEVEL, escape_load, turn_and_climb
 from onboard.safety.events import (
     BAD_COMMAND,
     BAD_STATE,
     BAD_TRACK,
     FAULT_HOLD_S,
     FAULTS,
+    FENCE,
     HAND_BACK,
     OVERLOAD,
     STALL,
@@ -31,6 +32,8 @@ STATUS_SIZE = 5
 
 _LOYALTY = 0.8  # on the cost of the escape being flown, so that near ties do not reverse a roll
 _MILD_KNEE = 20.0
+# A real wing rolls slowly under a pull, and builds load slowly after a push, so a level turn is the tightest.
+_SLOPED_AT_FENCE = 10.0
 
 
 @kernel
@@ -72,6 +75,8 @@ def _search(
         events, grave, mild = roll_out(escape, start, threats, count, edges, needed, airframe)
         if events == 0:
             return escape, 0
+        if events & FENCE and turn_and_climb(escape)[1] != 0:
+            mild *= _SLOPED_AT_FENCE
         weight = _LOYALTY if engaged and attempt == 0 else 1.0
         # However far an aircraft is outside its fence or envelope, the way back must not outweigh floor or traffic.
         cost = weight * grave + _MILD_KNEE * math.log1p(weight * mild / _MILD_KNEE)

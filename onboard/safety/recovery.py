@@ -5,7 +5,7 @@ import math
 from onboard.core.airframe import Record
 from onboard.core.geometry import clamp, density_ratio, wrap
 from onboard.core.jit import kernel
-from onboard.core.layout import AIRSPEED, COMMAND_SIZE, DOWN, ROLL, SPEED, V_DOWN, Floats
+from onboard.core.layout import AIRSPEED, ALPHA, COMMAND_SIZE, DOWN, ROLL, SPEED, V_DOWN, Floats, P
 from onboard.guidance.classical import bank_and_load
 from onboard.guidance.inner_loops import Sticks, sticks_for, usable_load, within_travel
 from onboard.safety.escape import (
@@ -23,6 +23,8 @@ from onboard.safety.events import Mode, escaping
 RECOVERY_SIZE = 6
 
 _RESERVE = 1.2  # it asks for more load than the look-ahead counted on, so that it gains on a late start
+_PULL_WITHIN_RAD = 0.8  # of the bank for a fence: load takes as long to build as the rest of the roll
+_FENCE_RUDDER = 4.0  # for each rad/s of roll rate that is missing, at the limit of α: there, ailerons alone are slow
 
 
 @kernel
@@ -48,6 +50,8 @@ def _demand(own: Floats, command: Floats, mode: int, escape: int, airframe: Reco
         right, up = escape_demand(escape, wanted, -own[V_DOWN] / own[AIRSPEED], own[AIRSPEED], most, airframe)
         roll_rps, fastest = roll_gain(airframe) * bank_error(right, up, own[ROLL]), 1.5 * airframe.roll_rate_rps
         load, speed = load_towards(right, up, math.sin(own[ROLL]), math.cos(own[ROLL])), airframe.cruise_mps
+        if mode == Mode.FENCE.value and right != 0.0 and abs(bank_error(right, up, own[ROLL])) < _PULL_WITHIN_RAD:
+            load = most
     return clamp(roll_rps, -fastest, fastest), usable_load(own, load, airframe), speed
 
 
@@ -56,7 +60,10 @@ def recovery_sticks(own: Floats, command: Floats, mode: int, escape: int, airfra
     """Finite and within travel, whatever comes in."""
     if mode != Mode.BLIND.value:
         roll_rps, load, speed = _demand(own, command, mode, escape, airframe)
-        sticks = within_travel(sticks_for(own, roll_rps, load, speed, airframe))
+        aileron, elevator, rudder, throttle = sticks_for(own, roll_rps, load, speed, airframe)
+        if mode == Mode.FENCE.value:
+            rudder -= _FENCE_RUDDER * (roll_rps - own[P]) * own[ALPHA] / airframe.max_alpha_rad
+        sticks = within_travel((aileron, elevator, rudder, throttle))
         if math.isfinite(sticks[0] + sticks[1] + sticks[2] + sticks[3]):
             return sticks
     return within_travel((0.0, airframe.elevator_trim - airframe.elevator_per_g, 0.0, airframe.throttle_trim))

@@ -43,3 +43,9 @@ def test_a_seed_repeats_and_another_does_not():
     bundle = open_bundle(None)
     first, again, other = (safety.fly_encounters(bundle, [seed << 32 | 2]) for seed in (1, 1, 2))
     assert first.tolist() == again.tolist() != other.tolist()
+
+
+def test_a_slow_aircraft_banked_the_wrong_way_turns_inside_a_fence_that_leaves_no_time(shipped):
+    """Each has only the room of a prompt level turn: a climbing or a diving one crosses the fence."""
+    least = safety.fly_encounters(shipped, [2027 << 32 | 257, 2027 << 32 | 665])[..., safety.LIMITS.index("fence")]
+    assert (least[:, 0] > 0).all() and (least[:, 1] < 0).any()

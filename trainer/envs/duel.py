@@ -56,6 +56,7 @@ class DuelEnv(Env):
         hold: int = 1,
         curriculum: bool = False,
         slack_deg: tuple[float, float] = (0.0, 0.0),
+        recovery: float = rewards.RECOVERY,
         windy: bool = True,
     ) -> None:
         super().__init__(size, HINTS)
@@ -71,7 +72,7 @@ class DuelEnv(Env):
         )
         self.match = Match(bundle.manifest, ours, theirs)
         self.observation, self.fresh = self._chosen.observation, ours.pilot.fresh
-        self._slack_deg = slack_deg
+        self._slack_deg, self._recovery = slack_deg, recovery
         self._ends = np.zeros(size, np.int64)
         self.restart(seed)
 
@@ -99,7 +100,7 @@ class DuelEnv(Env):
             if not left and len(self._done):
                 self._reset(self._done)
             match.sense()
-            rewards.add_shaping(self.observation, pilot.monitor.mode, self.reward)
+            rewards.add_shaping(self.observation, pilot.monitor.mode, self.reward, self._recovery)
         self._hint()
         ours, theirs = match.referee.fate.T
         np.logical_or(ours, theirs, self.terminated)

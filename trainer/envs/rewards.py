@@ -20,7 +20,7 @@ from sitl.game.rules import CAPTURE, Fate
 
 # At the end of a game. An aircraft that is still flying has won.
 FINAL = {Fate.FLYING: 5.0, Fate.CAPTURED: -5.0, Fate.CRASHED: -10.0, Fate.LOST_SEPARATION: -10.0}
-_RECOVERY = -0.01  # for each decision at which the monitor has control
+RECOVERY = -0.01  # for each decision at which the monitor has control
 _SITUATION, _ANTICIPATION, _POSITION, _ALMOST = 0.00005, 0.0005, 0.004, 0.003
 _NOSE_RAD, _TAIL_RAD = map(math.radians, CAPTURE["standard"][:2])
 
@@ -52,6 +52,6 @@ def shaping(ours: Floats32) -> float:
 
 
 @kernel
-def add_shaping(ours: Floats32, mode: Ints, reward: Floats32) -> None:
+def add_shaping(ours: Floats32, mode: Ints, reward: Floats32, recovery: float = RECOVERY) -> None:
     for row in range(len(reward)):
-        reward[row] += shaping(ours[row]) + (_RECOVERY if mode[row] else 0.0)
+        reward[row] += shaping(ours[row]) + (recovery if mode[row] else 0.0)

@@ -15,7 +15,7 @@ from trainer.tasks.recipe import Recipe
 from trainer.tasks.response import Response, fit_response
 
 _FIT_SAMPLES = 300_000
-_USUAL_MINUTES = 14
+_USUAL_MINUTES = 20
 
 # One decision in five a second does almost nothing, so its worth is lost in noise. Actions are held at first.
 _HELD = Tuning(
@@ -47,17 +47,16 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     learner = Learner(recipe.actor(), Critic(len(recipe.features()) + HINTS, 192), None, device)
     response = Response(situation_size(recipe.aircraft.airframe))
     point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
+    jsbsim = partial(DuelEnv, controller, 24)
+    held = partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9))
     stages = [
-        Stage(
-            "Point mass, actions held 1 s",
-            partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9)),
-            _HELD,
-            2_000_000,
-            0.13,
-        ),
-        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.18),
-        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.27),
-        Stage("JSBSim", partial(DuelEnv, controller, 24, selves=2), _TRUE, 1_200_000, 0.3),
+        Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.1),
+        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.13),
+        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.21),
+        Stage("JSBSim", partial(jsbsim, selves=2), _TRUE, 1_200_000, 0.27),
+        # Having learned to win, it learns not to lean on the monitor, which two equal pilots otherwise do constantly.
+        Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.14),
+        Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.09),
     ]
     if "response" in run.extras:
         response.load_state_dict(run.extras["response"])
