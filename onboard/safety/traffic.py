@@ -88,6 +88,8 @@ def choose_side(
     # A bias to the right of the relative motion settles an exact head-on; it too is opposite for the other aircraft.
     right = (-closing[1], closing[0], 0.0)
     miss = ahead(ahead(offset, closing, time_s), right, 0.15 * airframe.min_separation_m / max(norm(right), 1e-6))
+    # A small difference in height must not settle it, or both aircraft may dodge to the same side.
+    miss = (miss[0], miss[1], miss[2] * min(abs(miss[2]) / airframe.min_separation_m, 1.0))
     length = max(norm(miss), 1e-6)
     for axis in range(3):
         threat[STEPS + 1, SIDE + axis] = miss[axis] / length
