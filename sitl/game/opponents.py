@@ -95,6 +95,8 @@ def _decide(
     for row, rule in enumerate(rules):
         if rule == Rule.STRAIGHT:
             steps[row] = 0.0
+            # With no step at all the speed creeps, up to where nobody could catch it.
+            steps[row, SPEED] = (airframe.cruise_mps - observation[row, OWN_AIRSPEED]) / airframe.speed_step_mps
         elif rule == Rule.RANDOM or rule == Rule.CIRCLE:
             for head in range(3):
                 if fresh[row] or draws[row, head] < _RANDOM_CHANGE / (1 if rule == Rule.RANDOM else 10):

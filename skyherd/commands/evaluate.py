@@ -1,11 +1,9 @@
 """`skyherd evaluate`."""
 
-import math
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from onboard.core.errors import UserError
 from skyherd.options import BundlePath, Cluster, Episodes, Json, Processes, Seed
 from skyherd.output import show
 
@@ -65,7 +63,7 @@ def duel(
     from sitl.evaluation.workers import Workers
     from sitl.game.opponents import Rule
 
-    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", duration, loss, delay, noise)
+    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", loss, delay, noise)
     fixture = Fixture(ours, replace(theirs, rule=Rule[opponent.upper()]), rules, duration)
     show(evaluate_games(fixture, episodes, seed, Workers(processes, cluster)), json)
 
@@ -94,7 +92,7 @@ def team(
     from sitl.evaluation.games import Fixture, evaluate_games
     from sitl.evaluation.workers import Workers
 
-    teams = _teams(bundle, size, against or size, allocator, opponent, duration, loss, delay, noise)
+    teams = _teams(bundle, size, against or size, allocator, opponent, loss, delay, noise)
     show(evaluate_games(Fixture(*teams, rules, duration), episodes, seed, Workers(processes, cluster)), json)
 
 
@@ -130,26 +128,24 @@ def prediction(
     """Measure the error of the predicted positions in duels, by the opponent's load factor."""
     from dataclasses import replace
 
-    from sitl.evaluation.games import GAME_S, Fixture
+    from sitl.evaluation.games import Fixture
     from sitl.evaluation.prediction import evaluate_prediction
     from sitl.evaluation.workers import Workers
     from sitl.game.opponents import Rule
 
-    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", GAME_S, loss, delay, noise)
+    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", loss, delay, noise)
     fixture = Fixture(ours, replace(theirs, rule=Rule.PURSUIT))
     show(evaluate_prediction(fixture, episodes, seed, Workers(processes, cluster)), json)
 
 
 def _teams(
-    path: BundlePath, size: int, against: int, allocator: str, opponent: str, duration: float, *faults: float
+    path: BundlePath, size: int, against: int, allocator: str, opponent: str, *faults: float
 ) -> tuple["Team", "Team"]:
     from onboard.allocation.allocators import make_allocator
     from sitl.allocation import EVERY_ALLOCATOR
     from sitl.bundles import open_bundle
     from sitl.game.match import Team
 
-    if math.isnan(duration + sum(faults)):
-        raise UserError("--duration, --loss, --delay and --noise must be numbers, not NaN")
     bundle = open_bundle(path)
     ours, theirs = (make_allocator(name, bundle.manifest.airframe, EVERY_ALLOCATOR) for name in (allocator, opponent))
     loss, delay_s, noise_m = faults

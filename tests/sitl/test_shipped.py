@@ -21,11 +21,14 @@ def test_unequal_teams_give_the_same_result_on_any_number_of_processes(cli):
     assert alone == shared and alone["aircraft_s"] == 2 * 32 * 20 and alone["loss"] == 1
 
 
-@pytest.mark.parametrize(
-    ("arguments", "cause"), [(("--allocator", "best"), "no allocator 'best'"), (("--noise", "nan"), "not NaN")]
-)
-def test_mistakes_exit_with_2(cli, arguments, cause):
-    assert cause in cli("evaluate", "team", *arguments, refused=True)
+def test_an_unknown_allocator_exits_with_2(cli):
+    assert "no allocator 'best'" in cli("evaluate", "team", "--allocator", "best", refused=True)
+
+
+@pytest.mark.parametrize("option", ["--noise", "--duration"])
+def test_nan_in_an_option_exits_with_2(start_cli, option):
+    process = start_cli("evaluate", "team", option, "nan")
+    assert f"Invalid value for '{option}'" in process.communicate()[1] and process.returncode == 2
 
 
 def test_prediction_error_grows_with_the_horizon_and_stays_under_100_m(cli):
