@@ -55,10 +55,6 @@ def convert(data: Any, kind: type[T], source: object) -> T:
         raise UserError(f"{source}: {error}") from None
 
 
-def load_toml(path: Path, kind: type[T]) -> T:
-    return convert(read(path, toml=True), kind, path)
-
-
 def require_format(data: Any, supported: int, source: object) -> None:
     """Refuse a file from a later release before its fields are looked at. No `format` key means format 1."""
     version = data.get("format", 1) if isinstance(data, dict) else supported

@@ -139,7 +139,14 @@ def prediction(
 
 
 def _teams(
-    path: BundlePath, size: int, against: int, allocator: str, opponent: str, *faults: float
+    path: BundlePath,
+    size: int,
+    against: int,
+    allocator: str,
+    opponent: str,
+    loss: float,
+    delay_s: float,
+    noise_m: float,
 ) -> tuple["Team", "Team"]:
     from onboard.allocation.allocators import make_allocator
     from sitl.allocation import EVERY_ALLOCATOR
@@ -148,5 +155,4 @@ def _teams(
 
     bundle = open_bundle(path)
     ours, theirs = (make_allocator(name, bundle.manifest.airframe, EVERY_ALLOCATOR) for name in (allocator, opponent))
-    loss, delay_s, noise_m = faults
     return Team(bundle, size, ours, None, loss, delay_s, noise_m), Team(bundle, against, theirs)
