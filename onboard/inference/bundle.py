@@ -13,9 +13,9 @@ from onboard.core.airframe import Airframe
 from onboard.core.errors import UserError
 from onboard.core.settings import NonNegative, Settings
 from onboard.inference.graph import Graph
+from onboard.observation.conflict import URGENCY, policy_features
 from onboard.observation.control import control_features
 from onboard.observation.features import Feature
-from onboard.observation.maneuver import maneuver_features
 from onboard.prediction.tracker import Tracking
 
 FORMAT = 1
@@ -87,7 +87,8 @@ def load_bundle(path: Path | str) -> Bundle:
     control = _open(folder / "control.onnx", manifest.control, control_features(manifest.airframe))
     if manifest.maneuver is None:
         return Bundle(folder, manifest, control, None)
-    maneuver = _open(folder / "maneuver.onnx", manifest.maneuver, maneuver_features(manifest.airframe))
+    features = policy_features(manifest.airframe)[: URGENCY if len(manifest.maneuver.features) == URGENCY else None]
+    maneuver = _open(folder / "maneuver.onnx", manifest.maneuver, features)
     return Bundle(folder, manifest, control, maneuver)
 
 

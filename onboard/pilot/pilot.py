@@ -20,6 +20,7 @@ from onboard.core.layout import (
 from onboard.core.picture import Picture
 from onboard.guidance.actions import steer
 from onboard.inference.bundle import Bundle
+from onboard.observation.conflict import URGENCY, observe_conflict
 from onboard.observation.maneuver import observe_maneuver
 from onboard.pilot.policies import Controller, LearnedController, LearnedManeuver, Maneuver
 from onboard.prediction.tracker import Tracker
@@ -103,6 +104,9 @@ class Pilot:
             self.followed,
             self.policy.observation,
         )
+        if self.policy.observation.shape[1] > URGENCY:  # not every policy takes these inputs
+            where = (picture.tracks, picture.live, picture.sky, picture.slot)
+            observe_conflict(self._airframe, own, *where, self.active, self.policy.observation)
 
     def decide(self, own: Floats) -> None:
         """Ask the policy for a command, and the monitor whether it may be flown."""

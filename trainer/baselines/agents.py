@@ -51,7 +51,7 @@ class Agents:
 
     def __init__(self, method: Method, manifest: Manifest, pilot: Pilot) -> None:
         size, self._pilot, self._performance = len(pilot.active), pilot, manifest.airframe.performance
-        self.observation = pilot.policy.observation
+        self.observation = np.zeros((size, len(maneuver_features(manifest.airframe))), np.float32)
         self.seen = np.zeros((size, len(agent_features(method, manifest.airframe))), np.float32)
         self.choices = np.zeros((size, COMMAND_SIZE), np.int64)
         self._sticks, self._flat = np.zeros((size, SURFACE_SIZE), np.float32), method == "flat"

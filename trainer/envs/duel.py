@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,23 @@ from numpy.typing import NDArray
 
 from onboard.allocation.allocators import make_allocator
 from onboard.core.airframe import Airframe
-from onboard.core.layout import AIRSPEED, DOWN, EAST, NORTH, ROLL, STATE_SIZE, YAW, Bools, Floats, Floats32, Ints
+from onboard.core.layout import (
+    AIRSPEED,
+    DOWN,
+    EAST,
+    NORTH,
+    ROLL,
+    STATE_SIZE,
+    TRAFFIC,
+    YAW,
+    Bools,
+    Floats,
+    Floats32,
+    Ints,
+)
 from onboard.guidance.actions import CHOICES
 from onboard.inference.bundle import Bundle
+from onboard.observation.conflict import URGENCY, policy_features
 from onboard.observation.features import Scaling
 from onboard.observation.maneuver import FIRST_MOMENT, maneuver_features
 from sitl.bundles import aircraft_of
@@ -19,7 +34,7 @@ from sitl.fleet.point_mass import PointMassPlant
 from sitl.game.match import Match, Team, make_side
 from sitl.game.rules import Fate
 from sitl.game.starts import head_on
-from trainer.envs import disturbances, rewards
+from trainer.envs import disturbances, passers, rewards
 from trainer.envs.base import Env
 from trainer.envs.pool import TRAINING_RULES, Pool
 
@@ -32,7 +47,7 @@ class Chosen:
     """A manoeuvre layer whose choices are made outside the pilot."""
 
     def __init__(self, airframe: Airframe, size: int) -> None:
-        self.observation = np.zeros((size, len(maneuver_features(airframe))), np.float32)
+        self.observation = np.zeros((size, len(policy_features(airframe))), np.float32)
         self.choices = np.zeros((size, 3), np.int64)
 
     def decide(self, fresh: Bools, steps: Floats) -> None:
@@ -43,7 +58,8 @@ class DuelEnv(Env):
     """On JSBSim; or, given `respond`, on the point mass.
 
     `selves` rows meet past selves. Each action is held for `hold` decisions. The capture angles are wider by
-    `slack_deg`, which goes from its first value to its second: a policy must win some games to learn how.
+    `slack_deg`, which goes from its first value to its second: a policy must win some games to learn how. With a
+    `conflict` reward a third aircraft keeps passing; without one, the conflict inputs stay at zero.
     """
 
     def __init__(
@@ -57,6 +73,7 @@ class DuelEnv(Env):
         curriculum: bool = False,
         slack_deg: tuple[float, float] = (0.0, 0.0),
         recovery: float = rewards.RECOVERY,
+        conflict: float = 0.0,
         windy: bool = True,
     ) -> None:
         super().__init__(size, HINTS)
@@ -67,12 +84,15 @@ class DuelEnv(Env):
         self._hold, self._curriculum, self._windy, self._skill = hold, curriculum, windy, float(not curriculum)
         team, period_s = Team(bundle, 1, make_allocator("nearest", airframe)), 1 / self._rates.maneuver_hz
         ours, theirs = (
-            make_side(team, 1, size, 0, policy, respond and PointMassPlant(airframe, size, period_s, respond))
-            for policy in (self._chosen, self._pool)
+            make_side(team, others, size, 0, policy, respond and PointMassPlant(airframe, size, period_s, respond))
+            for policy, others in ((self._chosen, 2 if conflict else 1), (self._pool, 1))
         )
+        if conflict:
+            ours = replace(ours, reports=passers.WithPasser(airframe, size))
+            ours.pilot.picture.kind[:, passers.SLOT] = TRAFFIC
         self.match = Match(bundle.manifest, ours, theirs)
         self.observation, self.fresh = self._chosen.observation, ours.pilot.fresh
-        self._slack_deg, self._recovery = slack_deg, recovery
+        self._slack_deg, self._recovery, self._conflict = slack_deg, recovery, conflict
         self._ends = np.zeros(size, np.int64)
         self.restart(seed)
 
@@ -81,7 +101,7 @@ class DuelEnv(Env):
         self._pool.rules.rng = self.match.sides[0].reports.rng = self.rng
         self._reset(np.arange(self.size))
         self._ends[1:] = self.rng.integers(1, self._ends[1:])  # so that they do not end together
-        self.match.sense()
+        self._sense()
         self._hint()
 
     def advance(self, progress: float, actor: Any) -> None:
@@ -99,15 +119,22 @@ class DuelEnv(Env):
             match.advance()
             if not left and len(self._done):
                 self._reset(self._done)
-            match.sense()
+            self._sense()
             rewards.add_shaping(self.observation, pilot.monitor.mode, self.reward, self._recovery)
+            self.reward += self._conflict * self.observation[:, URGENCY] ** 2
         self._hint()
+        self.records["recovery"].append(np.count_nonzero(pilot.monitor.mode) / self.size)
         ours, theirs = match.referee.fate.T
         np.logical_or(ours, theirs, self.terminated)
         np.greater(self._ends <= match.decisions, self.terminated, self.truncated)
         self._done = np.flatnonzero(self.terminated | self.truncated)
         for row in self._done.tolist():
             self._finish(row, Fate(ours[row]), Fate(theirs[row]))
+
+    def _sense(self) -> None:
+        self.match.sense()
+        if not self._conflict:
+            self.observation[:, URGENCY:] = self._pool.observation[:, URGENCY:] = 0.0
 
     def _finish(self, row: int, ours: Fate, theirs: Fate) -> None:
         won = ours == Fate.FLYING and theirs != Fate.FLYING

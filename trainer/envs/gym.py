@@ -26,7 +26,7 @@ from trainer.envs.spaces import bounded, box, choice_space
 
 class _OneRow(gymnasium.Env[Floats32, NDArray[Any]]):
     def __init__(self, env: Env, features: list[Feature], action_space: spaces.Space[Any]) -> None:
-        self._env, self._scaling = env, Scaling(features)
+        self._env, self._scaling, self._width = env, Scaling(features), len(features)
         self.observation_space: spaces.Space[Any] = box(features)
         self.action_space = action_space
 
@@ -35,14 +35,14 @@ class _OneRow(gymnasium.Env[Floats32, NDArray[Any]]):
     ) -> tuple[Floats32, dict[str, Any]]:
         super().reset(seed=seed)
         self._env.restart(int(self.np_random.integers(2**62)))
-        return bounded(self._scaling(self._env.observation[0])), {}
+        return bounded(self._scaling(self._env.observation[0, : self._width])), {}
 
     def step(self, action: NDArray[Any]) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
         env = self._env
         env.step(np.asarray(action, self.action_space.dtype)[None])
         info = {"cost": float(env.cost[0])}
         return (
-            bounded(self._scaling(env.observation[0])),
+            bounded(self._scaling(env.observation[0, : self._width])),
             float(env.reward[0]),
             bool(env.terminated[0]),
             bool(env.truncated[0]),

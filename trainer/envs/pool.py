@@ -7,6 +7,7 @@ import torch
 
 from onboard.core.layout import Bools, Floats, Ints
 from onboard.guidance.actions import choose
+from onboard.observation.conflict import URGENCY, policy_features
 from sitl.airframes import Aircraft
 from sitl.game.opponents import Rule, RulePilot
 from trainer.learn.networks import RecurrentActor
@@ -24,7 +25,7 @@ class Pool:
 
     def __init__(self, aircraft: Aircraft, size: int, selves: int) -> None:
         self.rules = RulePilot(aircraft, size, Rule.PURSUIT, 0)
-        self.observation = self.rules.observation
+        self.observation = np.zeros((size, len(policy_features(aircraft.airframe))), np.float32)
         self._selves = slice(size - selves, size)
         self._snapshots: list[RecurrentActor] = []
         self._rival: RecurrentActor | None = None
@@ -50,6 +51,7 @@ class Pool:
 
     @torch.no_grad()
     def decide(self, fresh: Bools, steps: Floats) -> None:
+        self.rules.observation[:] = self.observation[:, :URGENCY]
         self.rules.decide(fresh, steps)
         if self._rival is not None:
             self._memory[torch.from_numpy(fresh[self._selves])] = 0.0

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from onboard.allocation.allocators import make_allocator
+from onboard.observation.conflict import URGENCY
 from onboard.observation.features import Scaling
 from onboard.observation.maneuver import maneuver_features
 from sitl.bundles import open_bundle
@@ -84,7 +85,7 @@ class Game(ParallelEnv):  # type: ignore[misc]
         return seen, gained, terminated, truncated, infos
 
     def _observations(self) -> Any:
-        return np.concatenate([layer.observation for layer in self._layers])
+        return np.concatenate([layer.observation[:, :URGENCY] for layer in self._layers])
 
     def _by_agent(self, rows: Any) -> ByAgent:
         return {agent: rows[self._rows[agent]] for agent in self.agents}

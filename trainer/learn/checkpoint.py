@@ -8,8 +8,9 @@ import torch
 
 from onboard.core import settings
 from onboard.core.errors import UserError
+from trainer.learn.migration import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 FILE = "checkpoint.pt"
 
 
@@ -29,5 +30,8 @@ def load(run: Path) -> dict[str, Any]:
         contents: dict[str, Any] = torch.load(run / FILE, "cpu", weights_only=True)
     except Exception:  # a damaged archive can fail in any of several libraries
         raise UserError(f"{run / FILE} is damaged, or is not a checkpoint") from None
-    settings.require_format(contents, FORMAT, run / FILE)
+    if isinstance(contents, dict) and contents.get("format") == 1:
+        from_format_1(contents)
+    else:
+        settings.require_format(contents, FORMAT, run / FILE)
     return contents

@@ -6,6 +6,7 @@ import numpy as np
 
 from onboard.core.airframe import Airframe
 from onboard.core.layout import AIRSPEED, ALPHA, BETA, DOWN, LOAD, PITCH, ROLL, TIME, YAW, Floats, Ints, P, Q, R
+from onboard.observation.conflict import CHORDS, FAINTEST, HORIZON, LATEST, REACH
 from onboard.prediction.tracker import Tracking
 
 
@@ -90,6 +91,24 @@ def observe_maneuver(
     moments = np.column_stack([flat / (ranges + sight_m)[:, None], *directions, velocities @ level.T])
     velocity = level @ own[3:6] * [1, 1, -1]
     return np.concatenate([[-own[DOWN]], velocity, ourselves, sight, angles, [closing], moments.ravel()])
+
+
+def observe_conflict(airframe: Airframe, own: Floats, acceleration: Floats, others: Floats) -> Floats:
+    separation_m, cruise_mps = airframe.envelope.min_separation_m, airframe.performance.cruise_mps
+    offset, drift, swerve = (others - np.concatenate([own[:6], acceleration])).reshape(-1, 3, 3).transpose(1, 0, 2)
+    times = np.linspace(0, HORIZON * separation_m / cruise_mps, CHORDS + 1)[:, None, None]
+    path = offset + times * drift + times**2 / 2 * swerve
+    moved = np.diff(path, axis=0)
+    part = np.clip(-(path[:-1] * moved).sum(-1) / np.maximum(np.square(moved).sum(-1), 1e-9), 0, 1)
+    points, each = path[:-1] + part[..., None] * moved, np.arange(len(others))
+    chord = np.linalg.norm(points, axis=-1).argmin(0)
+    miss, when = points[chord, each], (chord + part[chord, each]) / CHORDS
+    urgency = np.exp(-np.square(miss / (REACH * separation_m)).sum(-1)) * (1 - (1 - LATEST) * when)
+    k = urgency.argmax()
+    vectors = np.array([miss[k], offset[k], drift[k]])
+    lengths = np.linalg.norm(vectors, axis=1) * [1, 1, 0] + [separation_m, REACH * separation_m, cruise_mps]
+    faded = np.sqrt(urgency[k]) * vectors @ _level(own).T / lengths[:, None]
+    return np.asarray(np.concatenate([[urgency[k], urgency[k] * when[k]], faded.ravel()]) * (urgency[k] > FAINTEST))
 
 
 def command_steps(airframe: Airframe) -> Floats:

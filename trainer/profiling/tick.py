@@ -140,6 +140,9 @@ class PlainRuntime:
         seen = plain.observe_maneuver(
             self._airframe, own, change, self._monitor.recovery[0, 0], track, path, self._interval_s
         )
+        if len(self._scales[1][0]) > len(seen):
+            ours, others = picture.tracks[0, picture.slot[0]], np.delete(picture.tracks[0], picture.slot, 0)
+            seen = np.concatenate([seen, plain.observe_conflict(self._airframe, own, ours[6:], others)])
         self._memory = self._gru(self._policy(self._normalised(seen, 1)), self._memory)
         steps = CHOICES[self._heads(self._memory).view(3, -1).argmax(1).numpy()] * plain.command_steps(self._airframe)
         wanted = steps + np.array([plain.air_heading(own), -own[DOWN], own[AIRSPEED]])

@@ -6,6 +6,7 @@ from functools import partial
 import torch
 
 from onboard.inference.bundle import Bundle
+from onboard.observation.conflict import URGENCY
 from sitl.fleet.point_mass import situation_size
 from trainer.envs.duel import HINTS, DuelEnv
 from trainer.learn.loop import Run, Stage, steps_scale
@@ -45,6 +46,8 @@ _TRUE = replace(_FREE, steps=512, epochs=3, learning_rate=(2e-4, 5e-5), regulari
 
 def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> tuple[Learner, list[Stage]]:
     learner = Learner(recipe.actor(), Critic(len(recipe.features()) + HINTS, 192), None, device)
+    for network in (learner.actor, learner.critic):  # the conflict inputs are zero until the last stages
+        network.get_parameter("body.0.weight").data[:, URGENCY : len(recipe.features())] = 0.0
     response = Response(situation_size(recipe.aircraft.airframe))
     point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
     jsbsim = partial(DuelEnv, controller, 24)

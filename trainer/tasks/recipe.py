@@ -4,9 +4,9 @@ from fnmatch import fnmatch
 from typing import Literal
 
 from onboard.core.settings import Positive, Settings
+from onboard.observation.conflict import policy_features
 from onboard.observation.control import control_features
 from onboard.observation.features import Feature
-from onboard.observation.maneuver import maneuver_features
 from sitl.airframes import Aircraft
 from trainer.learn.networks import Actor, GaussianActor, RecurrentActor
 
@@ -27,7 +27,7 @@ class Recipe(Settings, frozen=True):
     controller: str = ""  # the hash of the frozen controller
 
     def features(self) -> list[Feature]:
-        return (control_features if self.task == "control" else maneuver_features)(self.aircraft.airframe)
+        return (control_features if self.task == "control" else policy_features)(self.aircraft.airframe)
 
     def actor(self) -> Actor:
         hidden = [f.name for f in self.features() if any(fnmatch(f.name, pattern) for pattern in self.mask)]
