@@ -19,7 +19,7 @@ from trainer.tasks.recipe import CONTROLLER, Recipe
 
 
 def export_run(run: Path, out: Path, replace: bool = False) -> dict[str, Any]:
-    """Write a bundle to `out`, whole or not at all. A manoeuvre run's bundle includes the controller under it."""
+    """Write a bundle to `out`, whole or not at all. A policy's bundle includes the controller under it."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         if not (out / MANIFEST).is_file():
             raise UserError(f"{out} exists and is not a bundle: choose another --out")
@@ -36,16 +36,16 @@ def export_run(run: Path, out: Path, replace: bool = False) -> dict[str, Any]:
     tally = saved["tally"]
     training = Training(saved["extras"]["command"], recipe.seed, tally["steps"], round(tally["cpu_s"], 1))
     layer = Layer(hashlib.sha256(model).hexdigest(), recipe.features(), self_test, training)
-    files = {f"{recipe.task}.onnx": model}
-    if recipe.task == "control":
+    if (kind := recipe.definition().kind) is None:
+        files = {"control.onnx": model}
         simulation = msgspec.to_builtins(recipe.aircraft)
         del simulation["airframe"]
         manifest = Manifest(
             FORMAT, "game", recipe.aircraft.airframe, Rates(), Tracking(), STICK_LAG_S, layer, None, simulation
         )
     else:
-        manifest = msgspec.structs.replace(load_bundle(run / CONTROLLER).manifest, maneuver=layer)
-        files["control.onnx"] = (run / CONTROLLER / "control.onnx").read_bytes()
+        manifest = msgspec.structs.replace(load_bundle(run / CONTROLLER).manifest, task=kind, maneuver=layer)
+        files = {"maneuver.onnx": model, "control.onnx": (run / CONTROLLER / "control.onnx").read_bytes()}
     files[MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
     _publish(files, out)
     return {"bundle": str(out), "max_abs_error": error, "steps": training.steps, "cpu_s": training.cpu_s}

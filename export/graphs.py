@@ -17,8 +17,8 @@ _SEQUENCES, _SEQUENCE_STEPS = 16, 3000  # as long as the longest game
 
 def port_names(actor: Actor) -> tuple[list[str], list[str]]:
     if actor.memory_size:
-        return ["observation", "memory"], ["logits", "next_memory"]
-    return ["observation"], ["action"]
+        return ["observation", "memory"], [actor.output, "next_memory"]
+    return ["observation"], [actor.output]
 
 
 def to_onnx(actor: Actor) -> bytes:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, profile, replay, run, study, train
+from skyherd.commands import evaluate, fly, profile, replay, run, study, tracking, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -29,6 +29,7 @@ app.command()(run.run)
 app.command()(profile.profile)
 app.command()(replay.replay)
 app.command()(study.study)
+evaluate.app.command()(tracking.tracking)
 app.add_typer(evaluate.app, name="evaluate")
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -13,7 +13,6 @@ from onboard.core.airframe import Airframe
 from onboard.core.errors import UserError
 from onboard.core.settings import NonNegative, Settings
 from onboard.inference.graph import Graph
-from onboard.observation.conflict import URGENCY, policy_features
 from onboard.observation.control import control_features
 from onboard.observation.features import Feature
 from onboard.prediction.tracker import Tracking
@@ -54,7 +53,7 @@ class Layer(Settings, frozen=True):
 
 class Manifest(Settings, frozen=True):
     format: int
-    task: Literal["game"]
+    task: str  # the kind of bundle: a name in `onboard.pilot.kinds`
     airframe: Airframe
     rates: Rates
     tracking: Tracking
@@ -78,17 +77,20 @@ class Bundle:
 
 def load_bundle(path: Path | str) -> Bundle:
     """Open a bundle, check its hashes and its features against this runtime's, and run its self-test."""
+    from onboard.pilot.kinds import KINDS  # which are themselves written in terms of bundles
+
     folder = Path(path).resolve()
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{path} is not a bundle: it has no {MANIFEST}")
     data = settings.read(folder / MANIFEST)
     settings.require_format(data, FORMAT, folder / MANIFEST)
     manifest = settings.convert(data, Manifest, folder / MANIFEST)
+    if manifest.task not in KINDS:
+        raise UserError(f"{folder / MANIFEST}: no task {manifest.task!r}; this release flies {', '.join(KINDS)}")
     control = _open(folder / "control.onnx", manifest.control, control_features(manifest.airframe))
     if manifest.maneuver is None:
         return Bundle(folder, manifest, control, None)
-    features = policy_features(manifest.airframe)[: URGENCY if len(manifest.maneuver.features) == URGENCY else None]
-    maneuver = _open(folder / "maneuver.onnx", manifest.maneuver, features)
+    maneuver = _open(folder / "maneuver.onnx", manifest.maneuver, KINDS[manifest.task].features(manifest))
     return Bundle(folder, manifest, control, maneuver)
 
 

@@ -1,13 +1,10 @@
 """Time and state in, sticks and events out, for any number of aircraft. No clock, socket or file is touched here."""
 
-import math
-
 import numpy as np
 
 from onboard.allocation.allocators import Allocator, nearest_followable
 from onboard.core.jit import kernel
 from onboard.core.layout import (
-    AIRSPEED,
     COMMAND_SIZE,
     FOLLOWABLE,
     NO_TRACK,
@@ -18,11 +15,9 @@ from onboard.core.layout import (
     Ints,
 )
 from onboard.core.picture import Picture
-from onboard.guidance.actions import steer
 from onboard.inference.bundle import Bundle
-from onboard.observation.conflict import URGENCY, observe_conflict
-from onboard.observation.maneuver import observe_maneuver
-from onboard.pilot.policies import Controller, LearnedController, LearnedManeuver, Maneuver
+from onboard.pilot.kinds import KINDS
+from onboard.pilot.policies import Controller, LearnedController, Maneuver
 from onboard.prediction.tracker import Tracker
 from onboard.safety.fence import Fence
 from onboard.safety.monitor import Monitor
@@ -51,7 +46,8 @@ class Pilot:
     ) -> None:
         manifest, size = bundle.manifest, len(picture.sky)
         self.picture, self.allocator = picture, allocator
-        self.policy = policy or LearnedManeuver(bundle, size)
+        self.kind = KINDS[getattr(policy, "task", "game") if policy else manifest.task](manifest, size)
+        self.policy = policy or self.kind.learned(bundle, size)
         self.controller = controller or LearnedController(bundle)
         self.tracker = Tracker(picture, manifest.tracking, 1 / manifest.rates.maneuver_hz)
         dt, decision_dt = 1 / manifest.rates.control_hz, 1 / manifest.rates.maneuver_hz
@@ -64,8 +60,6 @@ class Pilot:
         self.steps = np.zeros((size, COMMAND_SIZE))
         self.command = np.zeros((size, COMMAND_SIZE))
         self.surfaces = np.empty((size, SURFACE_SIZE))
-        self._airframe, self._maneuver_hz = manifest.airframe.record(), float(manifest.rates.maneuver_hz)
-        self._airspeed, self._speed_change = np.empty(size), np.zeros(size)
         self.reset(np.arange(len(picture.live)))
 
     def reset(self, skies: Ints) -> None:
@@ -73,12 +67,12 @@ class Pilot:
         rows = np.flatnonzero(np.isin(self.picture.sky, skies))
         self.tracker.forget(skies)
         self.monitor.reset(rows)
+        self.kind.reset(rows)
         self.controller.reset(rows)
         self.assignment[skies] = self.followed[rows] = NO_TRACK
         self.active[rows] = True
         self.surfaces[rows] = 0.0
         self.surfaces[rows, THROTTLE] = 0.5
-        self._airspeed[rows] = np.nan
 
     def maneuver(self, now_s: float, own: Floats, reports: Floats) -> None:
         """`reports` is (skies, slots, REPORT_SIZE): the latest of each track, the flown aircraft included."""
@@ -87,37 +81,21 @@ class Pilot:
 
     def sense(self, now_s: float, own: Floats, reports: Floats) -> None:
         """Bring the picture up to `now_s`, and write the policy's observation."""
-        picture, tracker = self.picture, self.tracker
-        tracker.update(now_s, reports)
-        _follow(own, *picture, self.assignment, self.active, self.followed, self.fresh)
-        _differentiate(own, self._maneuver_hz, self._airspeed, self._speed_change)
-        observe_maneuver(
-            self._airframe,
-            own,
-            self._speed_change,
-            self.monitor.recovery,
-            picture.tracks,
-            tracker.history,
-            tracker.newest,
-            tracker.interval_s,
-            picture.sky,
-            self.followed,
-            self.policy.observation,
-        )
-        if self.policy.observation.shape[1] > URGENCY:  # not every policy takes these inputs
-            where = (picture.tracks, picture.live, picture.sky, picture.slot)
-            observe_conflict(self._airframe, own, *where, self.active, self.policy.observation)
+        self.tracker.update(now_s, reports)
+        _follow(own, *self.picture, self.assignment, self.active, self.followed, self.fresh)
+        self.kind.observe(self, own)
 
     def decide(self, own: Floats) -> None:
         """Ask the policy for a command, and the monitor whether it may be flown."""
         self.policy.decide(self.fresh, self.steps)
-        steer(self._airframe, own, self.followed, self.steps, self.command)
+        self.kind.steer(self, own)
         self.monitor.look_ahead(own, self.picture, self.command, self.active)
 
     def allocate(self) -> None:
         self.allocator(self.picture, self.assignment)
 
     def control(self, own: Floats, rows: Ints) -> None:
+        self.kind.guide(self, own, rows)
         self.controller.fly(rows, own, self.command, self.surfaces)
         self.monitor.guard(rows, own, self.command, self.surfaces)
 
@@ -142,10 +120,3 @@ def _follow(
         elif not (live[sky, slot] and kind[sky, slot] == FOLLOWABLE):
             slot = nearest_followable(tracks[sky], live[sky], kind[sky], own[row])[0]
         fresh[row], followed[row] = slot != followed[row], slot
-
-
-@kernel
-def _differentiate(own: Floats, rate_hz: float, airspeed: Floats, change: Floats) -> None:
-    for row in range(len(own)):
-        change[row] = 0.0 if math.isnan(airspeed[row]) else (own[row, AIRSPEED] - airspeed[row]) * rate_hz
-        airspeed[row] = own[row, AIRSPEED]

@@ -8,11 +8,13 @@ from onboard.core.jit import kernel
 from onboard.core.layout import Bools, Floats, Floats32, Ints
 from onboard.guidance.actions import choose, move_sticks
 from onboard.inference.bundle import Bundle
-from onboard.inference.graph import Binding
+from onboard.inference.graph import Binding, Graph
 from onboard.observation.control import observe_control
 
 
 class Maneuver(Protocol):
+    """A policy of the game, over any bundle's controller, unless it has a `task` that names another kind."""
+
     observation: Floats32  # the pilot writes here before each decision
 
     def decide(self, fresh: Bools, steps: Floats) -> None:
@@ -26,11 +28,17 @@ class Controller(Protocol):
     def reset(self, rows: Ints) -> None: ...
 
 
+def maneuver_graph(bundle: Bundle, task: str) -> Graph:
+    if bundle.maneuver is None:
+        raise UserError(f"{bundle.path} holds only a controller; `skyherd train` adds a policy above it, with --bundle")
+    if bundle.manifest.task != task:
+        raise UserError(f"{bundle.path} is a {bundle.manifest.task} bundle, and this needs a {task} bundle")
+    return bundle.maneuver
+
+
 class LearnedManeuver:
     def __init__(self, bundle: Bundle, size: int) -> None:
-        if bundle.maneuver is None:
-            raise UserError(f"{bundle.path} holds only a controller; `skyherd train maneuver` adds the policy above it")
-        self._binding = bundle.maneuver.bind(size)
+        self._binding = maneuver_graph(bundle, "game").bind(size)
         buffers = self._binding.buffers
         self.observation, self.logits = buffers["observation"], buffers["logits"]
         self.memory, self._next_memory = buffers["memory"], buffers["next_memory"]

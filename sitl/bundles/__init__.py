@@ -1,4 +1,4 @@
-"""The game bundle that ships with the simulator."""
+"""The bundles that ship with the simulator."""
 
 from pathlib import Path
 
@@ -7,12 +7,15 @@ from onboard.core.errors import UserError
 from onboard.inference.bundle import MANIFEST, Bundle, load_bundle
 from sitl.airframes import RATE_HZ, Aircraft
 
-GAME = Path(__file__).parent / "game"
+SHIPPED = {manifest.parent.name: manifest.parent for manifest in sorted(Path(__file__).parent.glob(f"*/{MANIFEST}"))}
+GAME = SHIPPED["game"]
 
 
-def open_bundle(path: Path | None) -> Bundle:
-    """The bundle at `path`, or the shipped one."""
-    return load_bundle(path or GAME)
+def open_bundle(path: Path | None, default: str = "game") -> Bundle:
+    """The bundle at `path`. Where there is none, `path` may be the name of a shipped one, as `default` is."""
+    if path is None:
+        return load_bundle(Path(__file__).parent / default)
+    return load_bundle(path if (path / MANIFEST).is_file() else SHIPPED.get(str(path), path))
 
 
 def aircraft_of(bundle: Bundle) -> Aircraft:

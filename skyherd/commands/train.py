@@ -11,21 +11,27 @@ from onboard.core.errors import UserError
 from skyherd.options import Json, Processes, Seed
 from skyherd.output import show
 
+TaskName = Literal["control", "maneuver", "pursuit", "all"]
+
 _CONTROL_SHARE = 0.25  # of the minutes of `train all`
 
 
 def train(
-    task: Annotated[Literal["control", "maneuver", "all"], typer.Argument(help="`all` trains both and exports them.")],
+    task: Annotated[TaskName, typer.Argument(help="`all` trains `control` and `maneuver`, and exports them.")],
     minutes: Annotated[float | None, typer.Option(help="Spend this much CPU time, in place of a set of steps.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Spend this many steps. A seed then repeats.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder; runs/TASK by default. A run resumes.")] = None,
     seed: Seed = 0,
     airframe: Annotated[str | None, typer.Option(help="For the controller: f16, c172p or a TOML file.")] = None,
-    bundle: Annotated[Path | None, typer.Option(help="For `maneuver`: the bundle whose controller it flies.")] = None,
+    bundle: Annotated[Path | None, typer.Option(help="For a policy: the bundle whose controller it flies.")] = None,
     mask: Annotated[list[str] | None, typer.Option(help="Hide the inputs that match, such as 'ahead*'.")] = None,
     smoothing: Annotated[
         Literal["both", "sag", "penalty", "none"], typer.Option(help="How the controller is made smooth.")
     ] = "both",
+    modes: Annotated[
+        int | None, typer.Option(min=3, max=5, help="For `pursuit`: 3 leaves out the energy modes.")
+    ] = None,
+    nose_weight: Annotated[float | None, typer.Option(help="For `pursuit`: the reward's k, from 0 to 1.")] = None,
     device: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the learner runs.")] = "cpu",
     processes: Processes = 0,
     json: Json = False,
@@ -35,19 +41,25 @@ def train(
         raise UserError(f"--minutes must be a positive number, not {minutes}")
     if minutes and steps:
         raise UserError("give --minutes or --steps, not both")
-    if task == "maneuver" and (airframe or smoothing != "both"):
-        raise UserError("the manoeuvre policy takes its airframe and controller from --bundle")
-    if task != "maneuver" and bundle:
-        raise UserError(f"--bundle is for `train maneuver`; `train {task}` trains a controller of its own")
+    if task not in ("control", "all") and (airframe or smoothing != "both"):
+        raise UserError(f"`train {task}` takes its airframe and controller from --bundle")
+    if task in ("control", "all") and bundle:
+        raise UserError(f"--bundle is for a policy, as in `train maneuver`; `train {task}` trains its own controller")
+    if task != "pursuit" and (modes, nose_weight) != (None, None):
+        raise UserError("--modes and --nose-weight are for `train pursuit`")
+    if nose_weight is not None and not 0 <= nose_weight <= 1:
+        raise UserError(f"--nose-weight must be from 0 to 1, not {nose_weight}")
 
     from export.bundle import export_run
     from sitl.airframes import load_aircraft
     from sitl.bundles import aircraft_of, open_bundle
+    from trainer.tasks.catalogue import TASKS
     from trainer.tasks.recipe import Recipe
     from trainer.tasks.train import train as run
 
     folder, masks = out or Path("runs") / task, tuple(mask or ())
     given = {"airframe": airframe and Path(airframe).name, "minutes": minutes, "steps": steps, "seed": seed}
+    given |= {"modes": modes, "nose-weight": nose_weight}
     options = [f"--{name}={value}" for name, value in given.items() if value is not None]
     options += [f"--mask={pattern}" for pattern in masks] + [f"--smoothing={smoothing}"] * (smoothing != "both")
     command = shlex.join(["skyherd", "train", task, *options])
@@ -57,22 +69,22 @@ def train(
         recipe = Recipe("control", aircraft, seed, minutes and minutes * share, steps, hidden, smoothing)
         return run(recipe, into, command, None, device, processes)
 
-    def maneuver(into: Path, share: float, under: Path | None) -> dict[str, Any]:
-        frozen = open_bundle(under)
-        budget = (minutes and minutes * share, steps)
+    def policy(name: str, into: Path, share: float, under: Path | None) -> dict[str, Any]:
+        frozen = open_bundle(under, TASKS[name].kind or "game")
+        budget, sha256 = (minutes and minutes * share, steps), frozen.manifest.control.sha256
         recipe = Recipe(
-            "maneuver", aircraft_of(frozen), seed, *budget, masks, controller=frozen.manifest.control.sha256
+            name, aircraft_of(frozen), seed, *budget, masks, controller=sha256, modes=modes, nose_weight=nose_weight
         )
         return run(recipe, into, command, frozen, device, processes)
 
     if task == "control":
         result = control(folder, 1.0, masks)
-    elif task == "maneuver":
-        result = maneuver(folder, 1.0, bundle)
+    elif task != "all":
+        result = policy(task, folder, 1.0, bundle)
     else:
         first = control(folder / "control", _CONTROL_SHARE, ())
         export_run(folder / "control", folder / "control" / "bundle", replace=True)
-        second = maneuver(folder / "maneuver", 1 - _CONTROL_SHARE, folder / "control" / "bundle")
+        second = policy("maneuver", folder / "maneuver", 1 - _CONTROL_SHARE, folder / "control" / "bundle")
         result = export_run(folder / "maneuver", folder / "bundle", replace=True)
         result |= {key: first[key] + second[key] for key in first if key != "run"} | {"run": str(folder)}
     show(result, json)

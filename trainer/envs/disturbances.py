@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from onboard.core.airframe import Airframe
-from onboard.core.layout import Floats
+from onboard.core.layout import Bools, Floats, Ints
+from sitl.game.reports import Reports
 from sitl.vehicle.sensors import NOISE
 
 WIND_SHARE = 0.08  # of the cruise speed, at most
@@ -22,3 +23,16 @@ def draw_wind(airframe: Airframe, rng: np.random.Generator) -> Floats:
 def draw_fuel_scale(rng: np.random.Generator) -> float:
     """From nearly empty to twice the usual load: about ±13% of the f16's mass."""
     return rng.uniform(0.1, 2.0)
+
+
+def draw_air(airframe: Airframe, disturbed: Bools, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The fuel scales and winds of some duels. Those that are not `disturbed` get the usual fuel, and still air."""
+    fuel = np.where(disturbed[:, None], [[draw_fuel_scale(rng)] * 2 for _ in disturbed], 1.0)
+    return fuel, disturbed[:, None] * np.array([draw_wind(airframe, rng) for _ in disturbed])
+
+
+def spoil(reports: Reports, games: Ints, disturbed: Bools, rng: np.random.Generator) -> None:
+    """Give lost, noisy and late tracks to those of `games` that are `disturbed`, and perfect ones to the rest."""
+    reports.loss[games] = disturbed * rng.uniform(0, TRACK_LOSS, len(games))
+    reports.noise_m[games] = disturbed * rng.uniform(0, TRACK_NOISE_M, len(games))
+    reports.delay[games] = disturbed * rng.integers(0, TRACK_DELAY_DECISIONS + 1, len(games))

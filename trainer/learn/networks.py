@@ -1,9 +1,10 @@
 """Actors and critics."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -55,20 +56,41 @@ class Normaliser(nn.Module):
         return (observation - self.offset) * self.gain
 
 
-class _Actor(nn.Module):
+class Actor(nn.Module, ABC):
     """`forward` is the deterministic policy that is exported. The other methods take normalised inputs."""
 
+    body: nn.Sequential  # export folds the normaliser into its first layer
     memory_size = 0
+    output = "action"  # its name in the graph
 
     def __init__(self, features: Sequence[Feature], masked: Collection[str]) -> None:
         super().__init__()
         self.normalise = Normaliser(features, masked)
 
+    def forward(self, observation: Tensor) -> Any:
+        return self.body(self.normalise(observation))
+
+    def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
+        """Outputs for (time, batch) inputs, and the memory after the last."""
+        return _precise_last(self.body, inputs), memory
+
     def constrain_gradients(self) -> None:
         """Called between the backward pass and the optimiser's step."""
 
+    @abstractmethod
+    def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor: ...
 
-class GaussianActor(_Actor):
+    @abstractmethod
+    def sample(self, outputs: Tensor, draws: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def regulariser(self, outputs: Tensor) -> Tensor: ...
+
+
+class GaussianActor(Actor):
     """The controller. Its exploration noise follows a schedule, and is not learned."""
 
     noise: Tensor
@@ -96,13 +118,6 @@ class GaussianActor(_Actor):
         for bias in (first_bias, second_bias):
             bias.lerp_(bias.roll(half), 0.5)
 
-    def forward(self, observation: Tensor) -> Tensor:
-        action: Tensor = self.body(self.normalise(observation))
-        return action
-
-    def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
-        return _precise_last(self.body, inputs), memory
-
     def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
         return torch.randn(*shape, SURFACE_SIZE, generator=generator) * self.noise
 
@@ -117,10 +132,37 @@ class GaussianActor(_Actor):
         return (outputs.abs() - 1.0).relu().square().sum(-1)
 
 
-class RecurrentActor(_Actor):
+class CategoricalActor(Actor):
+    """Its logits are `head_count` sets of `choices`, and an action is one choice from each."""
+
+    output = "logits"
+    head_count: int
+    choices: int
+
+    def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
+        """Gumbel noise: the largest of logit + draw is a sample."""
+        return -(-torch.rand(*shape, self.head_count * self.choices, generator=generator).log()).log()
+
+    def sample(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        return self._by_head(outputs + draws).argmax(-1)
+
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        return self._by_head(outputs).log_softmax(-1).gather(-1, actions.unsqueeze(-1)).sum((-1, -2))
+
+    def regulariser(self, outputs: Tensor) -> Tensor:
+        """Negative entropy."""
+        log_odds = self._by_head(outputs).log_softmax(-1)
+        return (log_odds.exp() * log_odds).sum((-1, -2))
+
+    def _by_head(self, logits: Tensor) -> Tensor:
+        return torch.unflatten(logits, -1, (self.head_count, self.choices))
+
+
+class RecurrentActor(CategoricalActor):
     """The manoeuvre policy: two layers, a GRU, and a head for each of heading, altitude and speed."""
 
     memory_size = WIDTH
+    head_count, choices = COMMAND_SIZE, LOGIT_SIZE // COMMAND_SIZE
 
     def __init__(self, features: Sequence[Feature], masked: Collection[str] = ()) -> None:
         super().__init__(features, masked)
@@ -128,40 +170,28 @@ class RecurrentActor(_Actor):
         self.gru = nn.GRUCell(WIDTH, WIDTH)
         self.heads = mlp(WIDTH, LOGIT_SIZE, last_gain=0.01)
 
-    def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         seen = self.body(self.normalise(observation))
         memory = self.gru(seen, memory)
         return self.heads(seen + memory), memory
 
     def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits for (time, batch) inputs, and the memory after the last."""
         seen, memories = self.body(inputs), []
         for step, keep in zip(seen, (~fresh).unsqueeze(-1), strict=True):
             memory = self.gru(step, memory.to(seen.dtype) * keep)
             memories.append(memory)
         return self.heads(seen + torch.stack(memories)).float(), memory.float()
 
-    def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
-        """Gumbel noise: the largest of logit + draw is a sample."""
-        return -(-torch.rand(*shape, LOGIT_SIZE, generator=generator).log()).log()
 
-    def sample(self, outputs: Tensor, draws: Tensor) -> Tensor:
-        return torch.unflatten(outputs + draws, -1, (COMMAND_SIZE, -1)).argmax(-1)
+class ChoiceActor(CategoricalActor):
+    """Layers of `widths`, without a memory."""
 
-    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
-        return _log_odds(outputs).gather(-1, actions.unsqueeze(-1)).sum((-1, -2))
-
-    def regulariser(self, outputs: Tensor) -> Tensor:
-        """Negative entropy."""
-        log_odds = _log_odds(outputs)
-        return (log_odds.exp() * log_odds).sum((-1, -2))
-
-
-Actor = GaussianActor | RecurrentActor
-
-
-def _log_odds(logits: Tensor) -> Tensor:
-    return torch.unflatten(logits, -1, (COMMAND_SIZE, -1)).log_softmax(-1)
+    def __init__(
+        self, features: Sequence[Feature], masked: Collection[str], widths: Sequence[int], choices: int, heads: int = 1
+    ) -> None:
+        super().__init__(features, masked)
+        self.head_count, self.choices = heads, choices
+        self.body = mlp(len(features), *widths, heads * choices, last_gain=0.01)
 
 
 class Critic(nn.Module):
@@ -170,9 +200,10 @@ class Critic(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, inputs: int, width: int = WIDTH) -> None:
+    def __init__(self, inputs: int, width: int | Sequence[int] = WIDTH) -> None:
+        """One `width` is that of two layers."""
         super().__init__()
-        self.body = mlp(inputs, width, width, 1, last_gain=0.1)
+        self.body = mlp(inputs, *((width, width) if isinstance(width, int) else width), 1, last_gain=0.1)
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("spread", torch.ones(()))
 

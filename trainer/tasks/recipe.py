@@ -1,23 +1,24 @@
 """What a run was asked to train. It is stored in the checkpoint, and a run resumes only under the same."""
 
 from fnmatch import fnmatch
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from onboard.core.settings import Positive, Settings
-from onboard.observation.conflict import policy_features
-from onboard.observation.control import control_features
+from onboard.core.errors import UserError
+from onboard.core.settings import Positive, Settings, Share
 from onboard.observation.features import Feature
 from sitl.airframes import Aircraft
-from trainer.learn.networks import Actor, GaussianActor, RecurrentActor
+from trainer.learn.networks import Actor
 
-CONTROLLER = "controller"  # the folder, in a manoeuvre run, that holds a copy of the frozen controller's bundle
+if TYPE_CHECKING:
+    from trainer.tasks.catalogue import Task
 
-Task = Literal["control", "maneuver"]
+CONTROLLER = "controller"  # the folder, in a policy's run, that holds a copy of the frozen controller's bundle
+
 Smoothing = Literal["both", "sag", "penalty", "none"]
 
 
 class Recipe(Settings, frozen=True):
-    task: Task
+    task: str  # a name in `trainer.tasks.catalogue`
     aircraft: Aircraft
     seed: int = 0
     minutes: Positive | None = None  # of CPU time
@@ -26,9 +27,20 @@ class Recipe(Settings, frozen=True):
     smoothing: Smoothing = "both"
     controller: str = ""  # the hash of the frozen controller
 
+    # A field that is added takes None as its default, so that earlier runs resume.
+    modes: int | None = None  # how many of the pursuit modes the policy chooses from
+    nose_weight: Share | None = None  # k, in the pursuit reward
+
+    def definition(self) -> "Task":
+        from trainer.tasks.catalogue import TASKS  # whose plans take a recipe
+
+        if self.task not in TASKS:
+            raise UserError(f"no task {self.task!r}: this release trains {', '.join(TASKS)}")
+        return TASKS[self.task]
+
     def features(self) -> list[Feature]:
-        return (control_features if self.task == "control" else policy_features)(self.aircraft.airframe)
+        return self.definition().features(self.aircraft.airframe)
 
     def actor(self) -> Actor:
         hidden = [f.name for f in self.features() if any(fnmatch(f.name, pattern) for pattern in self.mask)]
-        return (GaussianActor if self.task == "control" else RecurrentActor)(self.features(), hidden)
+        return self.definition().actor(self, hidden)

@@ -1,5 +1,7 @@
 """Fitting the point mass to JSBSim under a frozen controller."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,11 +12,11 @@ from onboard.inference.bundle import Bundle
 from onboard.observation.maneuver import BEARING
 from onboard.pilot.pilot import Pilot
 from sitl.fleet.point_mass import RESPONSE_SIZE, Situations, responses
-from sitl.game.match import Side
+from sitl.game.match import Match, Side
 from trainer.envs.duel import DuelEnv
 from trainer.learn.networks import WIDTH, mlp
 
-_GAMES = 24
+GAMES = 24
 _BATCH, _EPOCHS = 512, 30
 _PATH_WEIGHT = 8.0  # errors of speed, course and slope add up over a flight; the others do not
 
@@ -53,7 +55,7 @@ class _Recorder:
 
     def __init__(self, bundle: Bundle, side: Side, log: list[tuple[Floats32, Floats32]]) -> None:
         self._plant, self._fly, self._log = side.plant, side.plant.fly, log
-        self._situations = Situations(bundle.manifest.airframe, _GAMES)
+        self._situations = Situations(bundle.manifest.airframe, GAMES)
 
     def __call__(self, pilot: Pilot) -> None:
         state = self._plant.state
@@ -63,27 +65,41 @@ class _Recorder:
         self._log.append((situation[flown], responses(before, state, pilot.surfaces)[flown]))
 
 
-def record(bundle: Bundle, samples: int, seed: int) -> tuple[Tensor, Tensor]:
-    """Duels in still air between the rule pilots and a flyer that mixes pursuit, jitter and long-held choices."""
-    env, rng = DuelEnv(bundle, _GAMES, seed, windy=False), np.random.default_rng(seed)
+def recorded(bundle: Bundle, match: Match, flying: Iterator[None], samples: int) -> tuple[Tensor, Tensor]:
+    """Situations and responses from a match of `GAMES` duels, which each step of `flying` moves on by a decision."""
     log: list[tuple[Floats32, Floats32]] = []
-    for side in env.match.sides:
+    for side in match.sides:
         side.plant.fly = _Recorder(bundle, side, log)  # type: ignore[method-assign]
-    restlessness, pursuing = np.geomspace(0.02, 1.0, _GAMES)[:, None], np.arange(_GAMES) % 2 == 0
-    actions = np.zeros((_GAMES, 3), np.int64)
-    for _ in range(max(1, samples // (2 * _GAMES))):
-        actions = np.where(
-            rng.random(actions.shape) < restlessness, rng.integers(len(CHOICES), size=actions.shape), actions
-        )
-        towards = np.searchsorted((-0.4, -0.1, 0.1, 0.4), env.observation[:, BEARING])
-        actions[:, 0] = np.where(pursuing & (rng.random(_GAMES) < 0.8), towards, actions[:, 0])
-        env.step(actions)
+    for _ in range(max(1, samples // (2 * GAMES))):
+        next(flying)
     situations, results = zip(*log, strict=True)
     return torch.from_numpy(np.concatenate(situations)), torch.from_numpy(np.concatenate(results))
 
 
+def record(bundle: Bundle, samples: int, seed: int) -> tuple[Tensor, Tensor]:
+    """Duels in still air between the rule pilots and a flyer that mixes pursuit, jitter and long-held choices."""
+    env, rng = DuelEnv(bundle, GAMES, seed, windy=False), np.random.default_rng(seed)
+
+    def flying() -> Iterator[None]:
+        restlessness, pursuing = np.geomspace(0.02, 1.0, GAMES)[:, None], np.arange(GAMES) % 2 == 0
+        actions = np.zeros((GAMES, 3), np.int64)
+        while True:
+            actions = np.where(
+                rng.random(actions.shape) < restlessness, rng.integers(len(CHOICES), size=actions.shape), actions
+            )
+            towards = np.searchsorted((-0.4, -0.1, 0.1, 0.4), env.observation[:, BEARING])
+            actions[:, 0] = np.where(pursuing & (rng.random(GAMES) < 0.8), towards, actions[:, 0])
+            env.step(actions)
+            yield
+
+    return recorded(bundle, env.match, flying(), samples)
+
+
 def fit_response(response: Response, bundle: Bundle, samples: int, seed: int) -> None:
-    situations, results = record(bundle, samples, seed)
+    fit(response, *record(bundle, samples, seed))
+
+
+def fit(response: Response, situations: Tensor, results: Tensor) -> None:
     response.scales, response.outputs = (torch.stack(torch.std_mean(data, 0)) for data in (situations, results))
     response.scales[0] += 1e-3
     weights = 1 / (response.outputs[0] + 1e-6)

@@ -13,7 +13,6 @@ import torch
 from onboard.core.errors import UserError
 from onboard.inference.bundle import MANIFEST, Bundle
 from trainer.learn.loop import Run, steps_scale
-from trainer.tasks import control, maneuver
 from trainer.tasks.recipe import CONTROLLER, Recipe
 
 
@@ -30,15 +29,12 @@ def train(
     torch.manual_seed(recipe.seed)
     with closing(Run(out, msgspec.to_builtins(recipe))) as run:
         run.extras.setdefault("command", command)
-        if controller is None:
-            learner, stages = control.plan(recipe, torch.device(device))
-        else:
-            if not run.saved:
-                (out / CONTROLLER).mkdir(exist_ok=True)
-                shutil.copyfile(controller.path / "control.onnx", out / CONTROLLER / "control.onnx")
-                alone = msgspec.structs.replace(controller.manifest, maneuver=None)
-                (out / CONTROLLER / MANIFEST).write_bytes(msgspec.json.encode(alone))
-            learner, stages = maneuver.plan(recipe, torch.device(device), controller, run)
+        if controller is not None and not run.saved:
+            (out / CONTROLLER).mkdir(exist_ok=True)
+            shutil.copyfile(controller.path / "control.onnx", out / CONTROLLER / "control.onnx")
+            alone = msgspec.structs.replace(controller.manifest, maneuver=None)
+            (out / CONTROLLER / MANIFEST).write_bytes(msgspec.json.encode(alone))
+        learner, stages = recipe.definition().plan(recipe, torch.device(device), controller, run)
         run.train(learner, stages, steps_scale(recipe.steps, stages), recipe.minutes, processes or os.cpu_count() or 1)
     times = ("cpu_s", "simulation_s", "inference_s", "learning_s")
     return {"run": str(out), "steps": run.tally.steps} | {name: getattr(run.tally, name) for name in times}

@@ -1,0 +1,1 @@
+"""The score game of the pursuit strategies: its rules, starts and opponents."""
