@@ -10,16 +10,24 @@ from onboard.core.settings import Positive, Settings, Share
 
 FORMAT = 1
 RATE_HZ = 60  # of the physics
+_BUILT_IN = Path(__file__).parent
 
 
 class Model(Settings, frozen=True):
     """A JSBSim aircraft."""
 
     model: str
-    root: str | None = None  # a JSBSim root folder, relative to the airframe file; the default is JSBSim's own
+    folder: str | None = msgspec.field(default=None, name="root")  # a JSBSim root, relative to the airframe file
     properties: dict[str, float] = msgspec.field(default_factory=dict)  # set at every reset
     cruise_throttle: Share = 0.5
     cruise_alpha_rad: float = 0.0
+
+    @property
+    def root(self) -> str | None:
+        """Where JSBSim finds it; None is JSBSim's own folder. Ours are found by name, so a bundle holds no path."""
+        if self.folder is None and (_BUILT_IN / "aircraft" / self.model).is_dir():
+            return str(_BUILT_IN)
+        return self.folder
 
 
 class ControlTest(Settings, frozen=True):
@@ -46,11 +54,11 @@ class Aircraft(Settings, frozen=True):
 
 def load_aircraft(name: str) -> Aircraft:
     """A built-in airframe by name, or a user's by the path of its TOML file."""
-    path = settings.find(name, Path(__file__).parent, "airframe")
+    path = settings.find(name, _BUILT_IN, "airframe")
     data = settings.read(path, toml=True)
     settings.require_format(data, FORMAT, path)
     aircraft = settings.convert(data, Aircraft, path)
-    if aircraft.jsbsim.root is None:
+    if aircraft.jsbsim.folder is None:
         return aircraft
-    root = str((path.parent / aircraft.jsbsim.root).resolve())
-    return msgspec.structs.replace(aircraft, jsbsim=msgspec.structs.replace(aircraft.jsbsim, root=root))
+    folder = str((path.parent / aircraft.jsbsim.folder).resolve())
+    return msgspec.structs.replace(aircraft, jsbsim=msgspec.structs.replace(aircraft.jsbsim, folder=folder))

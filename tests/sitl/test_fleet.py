@@ -20,7 +20,7 @@ def flown(fleet, start, sticks=STICKS, **conditions):
     return fleet.state[0].copy()
 
 
-@pytest.mark.parametrize("name", ["f16", "c172p"])
+@pytest.mark.parametrize("name", ["f16", "c172p", "aerosonde"])
 @pytest.mark.parametrize("before", [[0.5, -1, 0.3, 1], [-0.5, 1, 0.3, 0], [np.nan] * 4])
 def test_a_reset_leaves_no_trace_of_the_last_flight(name, before, capfd):
     aircraft = load_aircraft(name)

@@ -1,4 +1,4 @@
-"""The classical controller and the monitor on JSBSim, for both airframes."""
+"""The classical controller and the monitor on JSBSim, for every airframe."""
 
 import math
 
@@ -16,7 +16,7 @@ from sitl.airframes import load_aircraft
 from sitl.fleet.jsbsim_fleet import Fleet
 
 
-@pytest.fixture(params=["f16", "c172p"])
+@pytest.fixture(params=["f16", "c172p", "aerosonde"])
 def aircraft(request):
     return load_aircraft(request.param)
 
@@ -143,7 +143,7 @@ def test_exact_head_on(aircraft, enforce):
     starts[1, [NORTH, YAW]] = 20 * starts[1, AIRSPEED], math.pi
     command = holding(starts)
     states, modes = fly(aircraft, starts, 20, lambda own: command, enforce=enforce)
-    assert (least_separation(states) > 150) == enforce
+    assert (least_separation(states) > aircraft.airframe.envelope.min_separation_m) == enforce
     assert not modes[:10].any() and not modes[-10:].any()
 
 

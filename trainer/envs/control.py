@@ -71,7 +71,7 @@ class ControlEnv(Env):
         self.command, self.surfaces = np.zeros((size, COMMAND_SIZE)), self.fleet.cruise_surfaces()
         self._monitor = Monitor(airframe, size, 1 / RATE_HZ)
         self._picture = Picture.of_teams(size, 1, 0)
-        self._gust_mps = disturbances.GUST_SHARE * airframe.performance.cruise_mps
+        self._gust_mps = disturbances.GUST_SHARE[airframe.size] * airframe.performance.cruise_mps
         self._rows, self._all = np.arange(size), np.ones(size, np.bool_)
         self._orders, self._due, self._ends = np.zeros((3, size), np.int64)
         self._steps, self._ramp, self._wind, self._gust, self._steered = np.zeros((5, size, 3))

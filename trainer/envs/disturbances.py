@@ -9,14 +9,15 @@ from onboard.core.layout import Bools, Floats, Ints
 from sitl.game.reports import Reports
 from sitl.vehicle.sensors import NOISE
 
-WIND_SHARE = 0.08  # of the cruise speed, at most
-GUST_SHARE = 0.004
+WIND_SHARE = {"large": 0.08, "small": 0.45}  # of the cruise speed, at most, by the size of the airframe
+GUST_SHARE = {"large": 0.004, "small": 0.06}
 SENSOR_NOISE = np.array(NOISE)  # at most
 TRACK_LOSS, TRACK_NOISE_M, TRACK_DELAY_DECISIONS = 0.3, 6.0, 2  # at most
 
 
 def draw_wind(airframe: Airframe, rng: np.random.Generator) -> Floats:
-    speed, direction = rng.uniform(0, WIND_SHARE) * airframe.performance.cruise_mps, rng.uniform(0, math.tau)
+    speed = rng.uniform(0, WIND_SHARE[airframe.size]) * airframe.performance.cruise_mps
+    direction = rng.uniform(0, math.tau)
     return np.array([speed * math.cos(direction), speed * math.sin(direction), 0.0])
 
 

@@ -1,5 +1,6 @@
 """The controller's recipe."""
 
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -34,7 +35,10 @@ _SMOOTHING = {
 
 def plan(recipe: Recipe, device: torch.device) -> tuple[Learner, list[Stage]]:
     inputs = len(recipe.features())
-    smoothness = Smoothness(inputs, SURFACE_SIZE, _SMOOTHING[recipe.smoothing])
+    smoothing = _SMOOTHING[recipe.smoothing]
+    if recipe.aircraft.airframe.size == "small":  # it rolls far more quickly, and every gust shakes it
+        smoothing = replace(smoothing, bound=0.5, first_multiplier=0.04)
+    smoothness = Smoothness(inputs, SURFACE_SIZE, smoothing)
     learner = Learner(recipe.actor(), Critic(inputs + HINTS), smoothness, device)
     make_env = partial(ControlEnv, recipe.aircraft, ENVIRONMENTS, probes=2)
     return learner, [Stage("Control, on JSBSim", make_env, TUNING, STEPS)]
