@@ -18,8 +18,8 @@ def bare():
     """One stock f16 in a loop of `run()`, with nothing read or written: the limit."""
     jsbsim.FGJSBBase().debug_lvl = 0
     fdm = jsbsim.FGFDMExec(None)
-    fdm.load_model("f16")
     fdm.set_dt(1 / 60)
+    fdm.load_model("f16")
     fdm["ic/h-sl-ft"], fdm["ic/vt-fps"] = 19_685, 800
     fdm["gear/gear-cmd-norm"] = fdm["gear/gear-pos-norm"] = 0
     began = time.process_time()

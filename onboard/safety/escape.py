@@ -13,6 +13,7 @@ ESCAPES = 9
 LEVEL = 4  # straight and level
 
 _SETTLE_S = 6.0  # a climb or descent eases off this long before it would use up its height or speed
+_TURNING_SLOPE = 0.6  # of the steepest: a turn keeps most of its lift for turning
 
 
 @kernel
@@ -44,7 +45,8 @@ def escape_slope(escape: int, altitude_m: float, speed_mps: float, stall_mps: fl
     spare_mps, spare_m = 3.0 * speed_margin(airframe), 3.0 * height_margin(airframe)
     slowest, fastest = max(airframe.min_speed_mps, stall_mps) + spare_mps, airframe.max_speed_mps - spare_mps
     per_mps, per_m = 1.0 / (GRAVITY * 0.5 * _SETTLE_S), 1.0 / (speed_mps * _SETTLE_S)
-    slope = max(turn_and_climb(escape)[1] * steepest, (speed_mps - fastest) * per_mps)
+    turn, climb = turn_and_climb(escape)
+    slope = max(climb * steepest * (_TURNING_SLOPE if turn else 1.0), (speed_mps - fastest) * per_mps)
     slope = min(slope, (speed_mps - slowest) * per_mps, (airframe.ceiling_m - spare_m - altitude_m) * per_m)
     return clamp(max(slope, (airframe.floor_m + spare_m - altitude_m) * per_m), -steepest, steepest)
 

@@ -1,39 +1,30 @@
 """The decision to take over or hand back: the policy flies for as long as some escape would still be clear."""
 
-import math
-
 from onboard.core.airframe import Record
 from onboard.core.geometry import GRAVITY, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, ALPHA, LOAD, TRACK_SIZE, V_NORTH, Bools, Floats, Ints
-from onboard.safety.escape import ESCAPES, LEVEL, escape_load, turn_and_climb
+from onboard.safety.escape import LEVEL, escape_load
 from onboard.safety.events import (
     BAD_COMMAND,
     BAD_STATE,
     BAD_TRACK,
     FAULT_HOLD_S,
     FAULTS,
-    FENCE,
-    HAND_BACK,
     OVERLOAD,
     STALL,
-    TAKE_OVER,
     Mode,
     escaping,
     gravest,
 )
 from onboard.safety.recovery import describe, finite
-from onboard.safety.rollout import Start, at_ease, roll_out, start_of
+from onboard.safety.rollout import Start, at_ease, start_of
+from onboard.safety.search import search
 from onboard.safety.traffic import choose_side, could_meet, extrapolate
 
 # The rows of the monitor's status array.
 EVENTS, MODE, ESCAPE, HELD_FAULTS, HOLD_LEFT = range(5)
 STATUS_SIZE = 5
-
-_LOYALTY = 0.8  # on the cost of the escape being flown, so that near ties do not reverse a roll
-_MILD_KNEE = 20.0
-# A real wing rolls slowly under a pull, and builds load slowly after a push, so a level turn is the tightest.
-_SLOPED_AT_FENCE = 10.0
 
 
 @kernel
@@ -60,31 +51,6 @@ def _gather_threats(
                 choose_side(track, start.position, velocity, start.lead_s, start.dt, airframe, threats[count])
                 count += 1
     return count, faults
-
-
-@kernel
-def _search(
-    first: int, engaged: bool, start: Start, threats: Floats, count: int, edges: Floats, airframe: Record
-) -> tuple[int, int]:
-    """The first clear escape and no events, or else the best escape and the limits that it comes too close to."""
-    needed = HAND_BACK if engaged else TAKE_OVER
-    best, best_events, best_cost = LEVEL, 0, math.inf
-    for attempt in range(ESCAPES):
-        # Strides of four reach unlike escapes first.
-        escape = (first + 4 * attempt) % ESCAPES
-        events, grave, mild = roll_out(escape, start, threats, count, edges, needed, airframe)
-        if events == 0:
-            return escape, 0
-        if events & FENCE and turn_and_climb(escape)[1] != 0:
-            mild *= _SLOPED_AT_FENCE
-        weight = _LOYALTY if engaged and attempt == 0 else 1.0
-        # However far an aircraft is outside its fence or envelope, the way back must not outweigh floor or traffic.
-        cost = weight * grave + _MILD_KNEE * math.log1p(weight * mild / _MILD_KNEE)
-        if cost < best_cost:
-            best, best_events, best_cost = escape, events, cost
-        elif best_events == 0:
-            best_events = events
-    return best, best_events
 
 
 @kernel
@@ -122,7 +88,7 @@ def decide(
             if count == 0 and at_ease(state, start, airframe):
                 status[ESCAPE, row], hazards = LEVEL, 0
             else:
-                status[ESCAPE, row], hazards = _search(first, engaged, start, threats, count, edges, airframe)
+                status[ESCAPE, row], hazards = search(first, engaged, start, threats, count, edges, airframe)
             events |= faults | hazards
         else:
             events |= BAD_STATE

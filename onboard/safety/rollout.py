@@ -27,6 +27,7 @@ from onboard.safety.escape import (
     load_towards,
     roll_gain,
     speed_margin,
+    turn_and_climb,
 )
 from onboard.safety.events import CEILING, FAST, FENCE, FLOOR, SEPARATION, SLOW, STEEP
 from onboard.safety.fence import clearance
@@ -47,6 +48,18 @@ _PITCH_MARGIN = 0.06  # of the sine of pitch
 _FENCE_TURN_RAD = 1.5 * math.pi  # enough to come back out of a corner
 _RETURN_TURN_RAD = 0.4 * math.pi  # from outside; a longer turn would come round to face away again
 _FENCE_WEIGHT = 5.0  # a long turn runs near the least speed throughout, which must not count for more than a breach
+# A real wing rolls slowly under a pull, and builds load slowly after a push, so a level turn is the tightest.
+_SLOPED_AT_FENCE = 10.0
+_BREACH = 150.0  # for leaving the fence: more than passing traffic on the wrong side with room to spare
+_NEAR_MISS = 300.0  # and losing separation costs more again
+
+
+class Plan(NamedTuple):
+    """One escape for some steps, and then another."""
+
+    escape: int
+    steps: int
+    then: int
 
 
 class Start(NamedTuple):
@@ -139,6 +152,7 @@ def _traffic_room(
             offset = minus(after, new)
             miss_m = min(miss_m, closest_approach(minus(before, old), offset))
         room = (miss_m - separation_m) / margin_m
+        cost += _NEAR_MISS * min(room - 0.5, 0.0) ** 2
         if step == threats[k, STEPS + 1, SIDE_STEP] and room < 2.0 * _AMPLE:
             side = (threats[k, STEPS + 1, SIDE], threats[k, STEPS + 1, SIDE + 1], threats[k, STEPS + 1, SIDE + 2])
             room = min(room, max(dot(offset, side) / (0.6 * separation_m), -0.5))
@@ -148,11 +162,11 @@ def _traffic_room(
 
 @kernel
 def roll_out(
-    escape: int, start: Start, threats: Floats, count: int, edges: Floats, needed: float, airframe: Record
+    plan: Plan, start: Start, threats: Floats, count: int, edges: Floats, needed: float, airframe: Record
 ) -> tuple[int, float, float]:
-    """The events of the limits to which `escape` leaves less than `needed` margins, and its shortfalls.
+    """The events of the limits to which `plan` leaves less than `needed` margins, and its shortfalls.
 
-    Those to the floor and to traffic are the grave ones; the rest are mild.
+    Those to the floor and to traffic, and leaving the fence, are the grave ones; the rest are mild.
     """
     position, air, bank, roll_rps, load = start.position, start.air_velocity, start.bank_rad, start.roll_rps, start.load
     height_m, spare_mps = height_margin(airframe), speed_margin(airframe)
@@ -160,11 +174,12 @@ def roll_out(
     floor_margin_m = height_m + 2.0 * airframe.lag_s * max(air[2], 0.0)
     slowest, steepest = max(airframe.min_speed_mps, start.stall_mps), math.sin(airframe.max_pitch_rad)
     roll_per_mps = airframe.roll_rate_rps * math.sqrt(start.thinning) / airframe.cruise_mps
-    events, grave, mild = 0, 0.0, 0.0
+    events, grave, mild, fence_room = 0, 0.0, 0.0, 1.0
     time_s, fence_m, dt = 0.0, start.fence_m, start.lead_s
     sin_bank, cos_bank = math.sin(bank), math.cos(bank)
     speed = norm(air)
     for step in range(1, _MAX_STEPS):
+        escape = plan.escape if step <= plan.steps else plan.then
         old_load, slope = load, -air[2] / speed
         wanted = escape_slope(escape, -position[2], speed, start.stall_mps, airframe)
         if step > STEPS and time_s > start.fence_s and abs(wanted - slope) < 0.2:
@@ -221,4 +236,8 @@ def roll_out(
             # From outside, an escape is measured against flying straight back, or the distance would swamp its gain.
             best_m = min(start.fence_m + airframe.cruise_mps * time_s, 0.0) if start.fence_m < 0.0 else 0.0
             mild += _FENCE_WEIGHT * _shortfall((fence_m - best_m) / margin_m)
-    return events, grave, mild
+            fence_room = min(fence_room, fence_m / margin_m)
+    mistrust = _SLOPED_AT_FENCE if events & FENCE and turn_and_climb(plan.then)[1] != 0 else 1.0
+    if start.fence_m > 0.0:
+        grave += _BREACH * math.log1p(mistrust * (1.0 - fence_room) ** 2)
+    return events, grave, mistrust * mild

@@ -11,9 +11,9 @@ from onboard.safety.events import HAND_BACK
 STEPS = 12  # of the look-ahead at traffic: one while the policy still flies, then equal ones
 
 # A threat's row: for each step, where it is if it flies straight and where if it keeps turning. Then the side on which
-# to pass it, and the step by which to be there.
+# to pass it, the step by which to be there, how far it would now miss by, and 1 to pass over it or -1 under.
 STRAIGHT, TURNING = 0, 3
-SIDE, SIDE_STEP = 0, 3
+SIDE, SIDE_STEP, MISS, OVER = 0, 3, 4, 5
 THREAT_SHAPE = (STEPS + 2, 6)
 
 
@@ -88,9 +88,13 @@ def choose_side(
     # A bias to the right of the relative motion settles an exact head-on; it too is opposite for the other aircraft.
     right = (-closing[1], closing[0], 0.0)
     miss = ahead(ahead(offset, closing, time_s), right, 0.15 * airframe.min_separation_m / max(norm(right), 1e-6))
+    # Who goes over is settled apart from who goes right, so that the two are seldom both in doubt. The direction of
+    # the relative motion decides, unless the heights already differ; its reference lies along no usual course.
+    lead_m = math.copysign(0.5 * airframe.min_separation_m, 0.6 * closing[0] + 0.8 * closing[1])
+    threat[STEPS + 1, OVER] = math.copysign(1.0, lead_m - miss[2])
     # A small difference in height must not settle it, or both aircraft may dodge to the same side.
     miss = (miss[0], miss[1], miss[2] * min(abs(miss[2]) / airframe.min_separation_m, 1.0))
-    length = max(norm(miss), 1e-6)
+    threat[STEPS + 1, MISS] = length = max(norm(miss), 1e-6)
     for axis in range(3):
         threat[STEPS + 1, SIDE + axis] = miss[axis] / length
     threat[STEPS + 1, SIDE_STEP] = clamp(1.0 + math.floor((time_s - lead_s) / dt + 0.5), 1.0, STEPS)

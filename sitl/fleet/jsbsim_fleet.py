@@ -97,12 +97,12 @@ class _Plane:
     def __init__(self, model: Model, log: _Errors) -> None:
         try:
             self.fdm = fdm = jsbsim.FGFDMExec(model.root)
+            fdm.set_dt(1 / RATE_HZ)  # actuators and filters keep the step that they are loaded with
             loaded = fdm.load_model(model.model)
         except (OSError, jsbsim.BaseError) as error:
             raise UserError(f"JSBSim cannot load {model.model!r}: {error}") from None
         if not loaded:
             raise UserError(f"JSBSim cannot load {model.model!r}: {' '.join(''.join(log.recent).split())}")
-        fdm.set_dt(1 / RATE_HZ)
         self.state, self.sticks, self.spin, self.wind = (self.nodes(names) for names in (_STATE, _STICKS, _SPIN, _WIND))
         self.switches = self.nodes([f"simulation/models/{name}/enabled" for name in _CONSTANT_MODELS])
         writable = [line.split()[0] for line in fdm.get_property_catalog() if line.endswith("(RW)")]

@@ -14,7 +14,7 @@ from onboard.safety.escape import ESCAPES
 from onboard.safety.events import TAKE_OVER
 from onboard.safety.fence import Circle, Fence
 from onboard.safety.monitor import RECOVERY_SIZE, Event, Mode, Monitor
-from onboard.safety.rollout import at_ease, roll_out, start_of
+from onboard.safety.rollout import Plan, at_ease, roll_out, start_of
 from onboard.safety.traffic import THREAT_SHAPE
 from sitl.airframes import load_aircraft
 
@@ -219,5 +219,6 @@ def test_the_quick_screen_passes_only_states_that_have_a_clear_escape(name):
         start = start_of(own, edges, 0.2, record)
         if at_ease(own, start, record):
             passed += 1
-            assert any(roll_out(k, start, threats, 0, edges, TAKE_OVER, record)[0] == 0 for k in range(ESCAPES))
+            plans = [Plan(escape, 0, escape) for escape in range(ESCAPES)]
+            assert any(roll_out(plan, start, threats, 0, edges, TAKE_OVER, record)[0] == 0 for plan in plans)
     assert passed > 500

@@ -77,3 +77,11 @@ def test_an_airframe_file_finds_its_jsbsim_folder_beside_itself(tmp_path):
     aircraft = load_aircraft(str(tmp_path / "plane.toml"))
     start = cruise_state(aircraft, 0.0)
     assert (flown(Fleet(aircraft.jsbsim, 1), start) == flown(Fleet(load_aircraft("C172P").jsbsim, 1), start)).all()
+
+
+def test_an_actuator_moves_at_the_rate_that_its_file_gives(f16):
+    """The f16's ailerons take 0.3 s from stop to stop."""
+    fleet = Fleet(f16.jsbsim, 1)
+    fleet.reset(0, cruise_state(f16, 0.0))
+    fleet.everyone.step(np.array([[1.0, 0, 0, 0.6]]), 3)
+    assert fleet.planes[0].fdm["fcs/left-aileron-pos-norm"] == pytest.approx(3 / 60 * 2 / 0.3, abs=0.01)
