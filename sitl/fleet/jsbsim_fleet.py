@@ -4,8 +4,6 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from itertools import chain
-from pathlib import Path
-from xml.etree import ElementTree
 
 import jsbsim
 import numpy as np
@@ -29,6 +27,7 @@ from onboard.core.layout import (
     Ints,
 )
 from sitl.airframes import RATE_HZ, Model
+from sitl.fleet.model_files import aircraft_folder
 
 FOOT_M = 0.3048
 # Every fleet flies about latitude and longitude zero, where these are the WGS84 radii of curvature.
@@ -58,7 +57,7 @@ _STICKS = ("fcs/aileron-cmd-norm", "fcs/elevator-cmd-norm", "fcs/rudder-cmd-norm
 _SPIN = tuple(f"accelerations/{axis}dot-rad_sec2" for axis in "pqr")
 _WIND = tuple(f"atmosphere/wind-{axis}-fps" for axis in ("north", "east", "down"))
 # In the air and with fuel frozen, these give the same answer at every step, and cost a fifth of it.
-_CONSTANT_MODELS = ("FGGroundReactions", "FGMassBalance")
+_CONSTANT_MODELS = ("FGGroundReactions", "FGMassBalance", "FGInput", "FGOutput")
 # Each initial condition is worked out from the ones before it, rounding and all, so they are wiped first.
 _BLANK = 3 * [
     (name, 0.0)
@@ -80,24 +79,15 @@ class _Errors(jsbsim.FGLogger):
         self.recent.append(message)
 
 
-def _refuse_ports_and_files(model: Model) -> None:
-    """JSBSim would open these for every aircraft, and its ports on every interface."""
-    file = Path(model.root or jsbsim.get_default_root_dir(), "aircraft", model.model, f"{model.model}.xml")
-    try:
-        declared = {element.tag for element in ElementTree.parse(file).getroot()} & {"input", "output"}
-    except (OSError, ElementTree.ParseError) as error:
-        raise UserError(f"JSBSim cannot load {model.model!r}: {error}") from None
-    if declared:
-        raise UserError(f"{file} opens a port or a file with <{min(declared)}>: remove that element from a copy of it")
-
-
 class _Plane:
     """One executive, with its properties looked up once."""
 
-    def __init__(self, model: Model, log: _Errors) -> None:
+    def __init__(self, model: Model, folder: str, log: _Errors, writable: list[str]) -> None:
+        """The first of a fleet fills `writable` for the rest."""
         try:
             self.fdm = fdm = jsbsim.FGFDMExec(model.root)
             fdm.set_dt(1 / RATE_HZ)  # actuators and filters keep the step that they are loaded with
+            fdm.set_aircraft_path(folder)
             loaded = fdm.load_model(model.model)
         except (OSError, jsbsim.BaseError) as error:
             raise UserError(f"JSBSim cannot load {model.model!r}: {error}") from None
@@ -105,7 +95,8 @@ class _Plane:
             raise UserError(f"JSBSim cannot load {model.model!r}: {' '.join(''.join(log.recent).split())}")
         self.state, self.sticks, self.spin, self.wind = (self.nodes(names) for names in (_STATE, _STICKS, _SPIN, _WIND))
         self.switches = self.nodes([f"simulation/models/{name}/enabled" for name in _CONSTANT_MODELS])
-        writable = [line.split()[0] for line in fdm.get_property_catalog() if line.endswith("(RW)")]
+        if not writable:
+            writable += [line.split()[0] for line in fdm.get_property_catalog() if line.endswith("(RW)")]
         self.tanks = [(tank, _get(tank)) for tank in self.nodes(n for n in writable if n.endswith("/contents-lbs"))]
         # JSBSim's own reset leaves flaps and other slow actuators where the last flight had them.
         self.fixed = [(node, _get(node)) for node in self.nodes(n for n in writable if n.startswith("fcs/"))]
@@ -154,12 +145,13 @@ class Fleet:
     """`size` aircraft of one model. Fuel is frozen, and there is no ground: rules decide what a crash is."""
 
     def __init__(self, model: Model, size: int) -> None:
-        _refuse_ports_and_files(model)
         self._log = _Errors()
         jsbsim.set_logger(self._log)
         jsbsim.FGJSBBase().debug_lvl = 0  # type: ignore[no-untyped-call]
         self.model = model
-        self.planes = [_Plane(model, self._log) for _ in range(size)]
+        writable: list[str] = []
+        with aircraft_folder(model) as folder:
+            self.planes = [_Plane(model, folder, self._log, writable) for _ in range(size)]
         self.state = np.zeros((size, STATE_SIZE))
         # JSBSim does not flag NaN. A broken aircraft keeps its last finite state until it is reset.
         self.broken = np.zeros(size, np.bool_)

@@ -7,7 +7,7 @@ import pytest
 from onboard.core import layout as L
 from onboard.core.errors import UserError
 from sitl.airframes import Model, load_aircraft
-from sitl.fleet import jsbsim_fleet
+from sitl.fleet import jsbsim_fleet, model_files
 from sitl.fleet.jsbsim_fleet import Fleet
 from sitl.game.orders import cruise_state
 
@@ -77,6 +77,15 @@ def test_an_airframe_file_finds_its_jsbsim_folder_beside_itself(tmp_path):
     aircraft = load_aircraft(str(tmp_path / "plane.toml"))
     start = cruise_state(aircraft, 0.0)
     assert (flown(Fleet(aircraft.jsbsim, 1), start) == flown(Fleet(load_aircraft("C172P").jsbsim, 1), start)).all()
+
+
+@pytest.mark.parametrize("sticks", [[0.1, -0.2, 0.05, 0.6], [-1, -1, 1, 0], [0.5, 0.7, -0.4, 1]])
+def test_the_parts_that_are_left_out_change_nothing(f16, monkeypatch, sticks):
+    lean = Fleet(f16.jsbsim, 1)
+    monkeypatch.setattr(model_files, "_GEAR_UP", None)
+    whole, start = Fleet(f16.jsbsim, 1), cruise_state(f16, 1.0)
+    assert len(lean.planes[0].fdm.get_property_catalog()) < len(whole.planes[0].fdm.get_property_catalog())
+    assert flown(lean, start, [sticks]).tolist() == flown(whole, start, [sticks]).tolist()
 
 
 def test_an_actuator_moves_at_the_rate_that_its_file_gives(f16):

@@ -1,0 +1,45 @@
+"""The aircraft file that JSBSim is given: checked, and without the parts that cannot act in flight."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsbsim
+
+from onboard.core.errors import UserError
+from sitl.airframes import Model
+
+# With its gear up, JSBSim's own f16 flies the same to the last bit without these, and an eighth faster.
+_GEAR_UP = {"gear/gear-cmd-norm": 0, "gear/gear-pos-norm": 0}
+_IDLE_IN_F16 = {
+    *("hook", "pushback", "Hook", "Canopy"),
+    *("fcs/gear-control", "fcs/scheduled-steer-pos-deg", "aero/coefficient/CDgear"),
+    # These only say where to draw a surface.
+    *("fcs/left-aileron-control", "fcs/right-aileron-control", "fcs/dht-left-pos-rad", "fcs/dht-right-pos-rad"),
+    *("fcs/lef-pos-norm", "fcs/lef-control", "fcs/lef-pos-deg"),
+}
+
+
+@contextmanager
+def aircraft_folder(model: Model) -> Iterator[str]:
+    """The folder from which to load `model`, for as long as the context lasts."""
+    folder = Path(model.root or jsbsim.get_default_root_dir(), "aircraft")
+    file = folder / model.model / f"{model.model}.xml"
+    try:
+        tree = ElementTree.parse(file)
+    except (OSError, ElementTree.ParseError) as error:
+        raise UserError(f"JSBSim cannot load {model.model!r}: {error}") from None
+    # JSBSim would open these for every aircraft, and its ports on every interface.
+    if declared := {element.tag for element in tree.getroot()} & {"input", "output"}:
+        raise UserError(f"{file} opens a port or a file with <{min(declared)}>: remove that element from a copy of it")
+    if (model.root, model.model, model.properties) != (None, "f16", _GEAR_UP):
+        yield str(folder.resolve())
+        return
+    for parent in list(tree.iter()):
+        parent[:] = [child for child in parent if child.get("name", child.get("file")) not in _IDLE_IN_F16]
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "f16").mkdir()
+        tree.write(Path(scratch, "f16", file.name))
+        yield scratch
