@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -16,7 +17,7 @@ from trainer.tasks.recipe import Recipe
 from trainer.tasks.response import Response, fit_response
 
 _FIT_SAMPLES = 300_000
-_USUAL_MINUTES = 20
+_USUAL_MINUTES = 30
 
 # One decision in five a second does almost nothing, so its worth is lost in noise. Actions are held at first.
 _HELD = Tuning(
@@ -41,7 +42,9 @@ _FREE = replace(
     learning_rate=(6e-4, 2e-4),
     regulariser=(0.005, 0.002),
 )
+_RELEARN = replace(_FREE, learning_rate=(6e-4, 3e-4), regulariser=(0.006, 0.002))
 _TRUE = replace(_FREE, steps=512, epochs=3, learning_rate=(2e-4, 5e-5), regulariser=(0.002, 0.001))
+_WARY: dict[str, Any] = {"recovery": -0.4, "conflict": -0.03, "hold": 2}
 
 
 def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> tuple[Learner, list[Stage]]:
@@ -53,13 +56,15 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     jsbsim = partial(DuelEnv, controller, 24)
     held = partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9))
     stages = [
-        Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.1),
-        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.13),
-        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.21),
-        Stage("JSBSim", partial(jsbsim, selves=2), _TRUE, 1_200_000, 0.27),
+        Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.07),
+        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.09),
+        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.15),
+        Stage("JSBSim", partial(jsbsim, selves=2), _TRUE, 1_200_000, 0.19),
         # Having learned to win, it learns not to lean on the monitor, which two equal pilots otherwise do constantly.
-        Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.14),
-        Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.09),
+        Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.1),
+        Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.06),
+        Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 9_000_000, 0.2),
+        Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.08),
     ]
     if "response" in run.extras:
         response.load_state_dict(run.extras["response"])
