@@ -7,7 +7,10 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of every random draw.")]
-BundlePath = Annotated[Path | None, typer.Option("--bundle", help="A bundle folder. The default is the shipped game.")]
+BundlePath = Annotated[
+    Path | None,
+    typer.Option("--bundle", help="A bundle's folder, or a shipped one's name. The default suits the command."),
+]
 Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many episodes to fly.")]
 Processes = Annotated[int, typer.Option(min=0, max=256, help="Worker processes; 0 is one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT instead.")]

@@ -35,9 +35,9 @@ class Mode(IntEnum):
     LAG = 0
     LEAD = 1
     PURE = 2
-    # The energy modes head as PURE does, and may fly slower.
-    TURN = 3  # no faster than the cruise speed, near which the turn is quickest
-    BRAKE = 4  # at the slowest speed, which it reaches by climbing
+    # The energy modes may fly slower than the speed law asks, and never faster.
+    TURN = 3  # as LEAD, at the cruise speed at most, near which the turn is quickest
+    BRAKE = 4  # as PURE, at the slowest speed, which it climbs to reach
 
 
 PUBLISHED_MODES = 3
@@ -79,7 +79,7 @@ def pursue(
     if mode == Mode.LAG:
         # On station the point one stand-off behind is where we are, and has no bearing. So it stays ahead of us.
         aim = _along(line, velocity, -min(stand_off_m(airframe), range_m / 2.0) / their_mps)
-    elif mode == Mode.LEAD:
+    elif mode == Mode.LEAD or mode == Mode.TURN:
         aim = _along(line, triple(lead, 0), 1.0)
 
     wanted_mps = closing_speed(airframe, range_m)

@@ -84,7 +84,7 @@ class FlightLog:
 
     def table(self, topic: str) -> NDArray[Any]:
         """`TICK_TOPIC` or `DECISION_TOPIC`, with a row for each message and a column for each field."""
-        record = TICK if topic == TICK_TOPIC else decision_record(self.header.setup.slots, self.header.features)
+        record = TICK if topic == TICK_TOPIC else decision_record(self.header)
         return record.table(b"".join(message.data for name, message in self._messages() if name == topic))
 
     def statuses(self) -> list[Status]:

@@ -21,9 +21,10 @@ class Records:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         features, path = agent.pilot.policy.observation.shape[1], agent.bundle.path
-        self.header = Header(FORMAT, agent.setup, str(path), bundle_hash(path), agent.rate_hz, features)
-        self.decision_record = decision_record(agent.setup.slots, features)
-        self._status: tuple[int, ...] = ()
+        modes = agent.pilot.kind.mode_names
+        self.header = Header(FORMAT, agent.setup, str(path), bundle_hash(path), agent.rate_hz, features, modes)
+        self.decision_record = decision_record(self.header)
+        self._status: tuple[int | str, ...] = ()
 
     def tick(self, index: int, frames_in: int, frames_out: int, tick_ns: int) -> bytes:
         agent = self._agent
@@ -54,6 +55,7 @@ class Records:
             self._flight_s(index),
             index,
             0 if followed == NO_TRACK else addresses[followed],
+            *([pilot.kind.mode(0)] if self.header.modes else []),
             *pilot.steps[0].tolist(),
             *pilot.command[0].tolist(),
             *pilot.policy.observation[0].tolist(),
@@ -66,12 +68,14 @@ class Records:
         """None while nothing has changed."""
         supervisor, (mode, events) = self._agent.supervisor, self._monitor()
         leader = self._agent.team.leader if supervisor.engaged else 0
-        if (status := (supervisor.state, supervisor.faults, mode, events, leader)) == self._status:
+        modes = self.header.modes
+        flown = modes[self._agent.pilot.kind.mode(0)] if modes and supervisor.engaged else ""
+        if (status := (supervisor.state, supervisor.faults, mode, events, leader, flown)) == self._status:
             return None
         self._status = status
         faults = names(Fault, supervisor.faults)
         return Status(
-            self._flight_s(index), supervisor.state.name, faults, Mode(mode).name, names(Event, events), leader
+            self._flight_s(index), supervisor.state.name, faults, Mode(mode).name, names(Event, events), leader, flown
         )
 
     def _flight_s(self, index: int) -> float:

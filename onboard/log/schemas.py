@@ -28,6 +28,7 @@ class Header(Settings, frozen=True):
     bundle_sha256: str  # of the manifest, which holds the graphs' hashes
     rate_hz: int
     features: int  # in the manoeuvre policy's observation
+    modes: tuple[str, ...] = ()  # the names of the numbers in a decision's `mode`, which is there only if they are
 
 
 class Status(Settings, frozen=True):
@@ -39,6 +40,7 @@ class Status(Settings, frozen=True):
     monitor_mode: str
     monitor_events: list[str]
     leader: int
+    mode: str = ""  # of a bundle that flies named modes, while it is engaged
 
 
 STATUS_SCHEMA = json.dumps(msgspec.json.schema_components([Status])[1]["Status"]).encode()
@@ -78,12 +80,13 @@ TICK = Record(
 )
 
 
-def decision_record(slots: int, features: int) -> Record:
+def decision_record(header: Header) -> Record:
     """Tracks are named by their addresses, and 0 is none."""
+    slots, features = header.setup.slots, header.features
     return Record(
         "Decision",
         ("float64", "flight_s", 0),
-        ("uint32", "index followed", 0),
+        ("uint32", "index followed mode" if header.modes else "index followed", 0),
         ("float32", "heading_step altitude_step speed_step heading_rad altitude_m speed_mps", 0),
         ("float32", "observation", features),
         ("uint32", "track assigned", slots),

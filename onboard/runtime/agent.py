@@ -23,6 +23,7 @@ from onboard.link.messages import (
     mavlink,
 )
 from onboard.pilot.pilot import Pilot
+from onboard.runtime.mode_display import ModeDisplay
 from onboard.runtime.setup import Setup
 from onboard.runtime.supervisor import TEAM_SPLIT, TRACKS_FULL, Fault, State, Supervisor
 from onboard.runtime.team import Team
@@ -44,6 +45,7 @@ class Agent:
         allocator = make_allocator(setup.allocator, manifest.airframe)
         self.pilot = Pilot(bundle, self.tracks.picture, allocator, fence=Fence.from_data(setup.fence or []))
         self.team = Team(setup, self.tracks, self.pilot.assignment)
+        self._display = ModeDisplay(self.pilot.kind.mode_names)
         self.control_ns = self.maneuver_ns = self.allocate_ns = 0
         self._maneuver_ticks = self.rate_hz // manifest.rates.maneuver_hz
         self._allocation_ticks = self.rate_hz // manifest.rates.allocation_hz
@@ -119,6 +121,8 @@ class Agent:
         if self._conferring:  # on the tick after a manoeuvre, to spread the load
             self._conferring = False
             self._confer(index, now_s, outbox)
+            if pilot.kind.mode_names:
+                self._display.show(pilot.kind.mode(0), now_s, outbox)
         if index >= self._next_maneuver:
             self._next_maneuver, self._conferring = _next_multiple(index, self._maneuver_ticks), True
             self._maneuver(now_s)

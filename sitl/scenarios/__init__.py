@@ -1,7 +1,7 @@
 """Scenario files: who flies, under which rules, in what weather, and what goes wrong."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -12,12 +12,20 @@ from onboard.core.settings import Settings
 from onboard.runtime.setup import MAX_TEAM, System
 from sitl.game.rules import Variant
 from sitl.scenarios.faults import AnyFault, Kill
+from sitl.tracking.starts import Start
 
 FORMAT = 1
 MAX_DURATION_S = 86_400.0
 MAX_FAULTS = 256
 
-_NAMES = {"allocator", "kind", "mode", "rules", "sensor"}  # keys whose values are our words, in any letter case
+_NAMES = {
+    "allocator",
+    "kind",
+    "mode",
+    "rules",
+    "sensor",
+    "start",
+}  # keys whose values are our words, in any letter case
 
 
 class Side(Settings, frozen=True):
@@ -48,7 +56,8 @@ class Scenario(Settings, frozen=True):
     format: int = FORMAT
     duration_s: Annotated[float, msgspec.Meta(gt=0, le=MAX_DURATION_S)] = 600.0
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
-    rules: Variant = "standard"
+    rules: Variant | Literal["score"] = "standard"
+    start: Start | None = None  # one of the score game's, in place of two lines abreast
     origin: Origin = Origin()
     wind: Wind = Wind()
     fence: str | None = None  # a file, relative to the scenario's
@@ -60,6 +69,8 @@ class Scenario(Settings, frozen=True):
         named = [*self.external, *(system for fault in self.faults for system in fault.vehicles or ())]
         if (highest := max(named, default=0)) > self.vehicles:
             raise ValueError(f"there is no vehicle {highest}: this scenario's are 1 to {self.vehicles}")
+        if self.start and self.vehicles > 2:
+            raise ValueError(f"the start {self.start!r} is for one against one")
         if self.port and self.port + self.vehicles > 65_536:
             raise ValueError(f"port {self.port} leaves no room for {self.vehicles} vehicles")
         if self.external and self.port is None:

@@ -15,6 +15,8 @@ from sitl.game.starts import head_on
 from sitl.scenarios import Scenario
 from sitl.scenarios.faults import Engage, Kill, ModeChange, Reboot, Split
 from sitl.swarm.weather import Weather
+from sitl.tracking.score import ScoreReferee
+from sitl.tracking.starts import draw_start
 from sitl.vehicle.autopilot import MODES, Autopilot
 from sitl.vehicle.sensors import Sighting
 from sitl.vehicle.vehicle import Vehicle
@@ -30,13 +32,19 @@ class World:
         if rates.control_hz != RATE_HZ:
             raise UserError(f"{bundle.path} controls at {rates.control_hz} Hz, and the simulator steps at {RATE_HZ}")
         self.steps, self._sighting_steps = 0, RATE_HZ // rates.maneuver_hz
-        self.referee = Referee(airframe, 1, scenario.ours.size, scenario.theirs.size, scenario.rules)
+        sizes = scenario.ours.size, scenario.theirs.size
+        self.referee = (
+            ScoreReferee(airframe, 1, *sizes, 1 / rates.maneuver_hz)
+            if scenario.rules == "score"
+            else Referee(airframe, 1, *sizes, scenario.rules)
+        )
         self.left_s: dict[int, float] = {}  # when each vehicle left the flight
         self.fleet = fleet = Fleet(aircraft_of(bundle).jsbsim, count)
         self._surfaces, self._group = fleet.cruise_surfaces(), fleet.everyone
         self._weather = Weather(scenario.wind, count, airframe.performance.cruise_mps, 1 / RATE_HZ, scenario.seed)
         self.flying: dict[int, Vehicle] = {}
-        for row, start in enumerate(head_on(airframe, scenario.ours.size, scenario.theirs.size, scenario.seed)):
+        named, seed = scenario.start, scenario.seed
+        for row, start in enumerate(draw_start(airframe, named, seed) if named else head_on(airframe, *sizes, seed)):
             fleet.reset(row, start, wind_ned_mps=self._weather.steady_ned_mps)
             own = slice(row, row + 1)
             autopilot = Autopilot(row + 1, airframe, fleet.state[own], self._surfaces[own], 1 / RATE_HZ)

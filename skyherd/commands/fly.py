@@ -14,7 +14,7 @@ INTERRUPTED = 130
 
 
 def fly(
-    scenario: Annotated[str, typer.Argument(help="A TOML file, or a built-in name: 1v1, 3v3, 6v6, 9v9 or 12v12.")],
+    scenario: Annotated[str, typer.Argument(help="A TOML file, or one of 1v1, 3v3, 6v6, 9v9, 12v12 or tracking.")],
     duration: Annotated[
         float | None, typer.Option(callback=check_duration, help="Seconds of flight, in place of the scenario's.")
     ] = None,

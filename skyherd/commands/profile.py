@@ -42,6 +42,7 @@ def profile(
     with stop_requests() as stops:
         print(f"timing the runtime for {duration:g} s", file=sys.stderr)
         counters, usage = measure.measure(opened, heard, duration, folder, lambda: not stops)
+        baseline &= opened.manifest.task == "game"  # the PyTorch tick is the game's
         if baseline and not stops and importlib.util.find_spec("torch"):  # only now, or its memory would be counted
             from trainer.profiling.tick import baseline_tick
 

@@ -35,12 +35,12 @@ def replay(
 
 
 def _flown(log: "FlightLog") -> "Bundle":
-    """The bundle where it was, or the shipped one, since the log may come from another machine."""
+    """The bundle where it was, or a shipped one, since the log may come from another machine."""
     from onboard.inference.bundle import MANIFEST, load_bundle
     from onboard.log.records import bundle_hash
-    from sitl.bundles import GAME
+    from sitl.bundles import SHIPPED
 
-    for path in (Path(log.header.bundle), GAME):
+    for path in (Path(log.header.bundle), *SHIPPED.values()):
         if (path / MANIFEST).is_file() and bundle_hash(path) == log.header.bundle_sha256:
             return load_bundle(path)
     raise UserError(f"{log.path} was flown with {log.header.bundle}, which has changed or moved: name it with --bundle")

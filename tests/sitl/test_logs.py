@@ -135,3 +135,14 @@ def test_a_kill_loses_at_most_a_second(tmp_path):
     result = replay(killed.log(1), open_bundle(None))
     assert (result.ticks >= 240, result.mismatches) == (True, 0)
     assert len(list(read_tlog(killed.folder / "vehicle-01.tlog"))) >= 6 * 240
+
+
+def test_a_log_from_before_modes_were_logged_replays(copy):
+    path = copy / "vehicle-02.mcap"
+    earlier = path.read_bytes()
+    for field in (b',"modes":[]', b',"mode":""'):
+        assert field in earlier
+        earlier = earlier.replace(field, b" " * len(field))
+    path.write_bytes(earlier)
+    result = replay(log := FlightLog(path), open_bundle(None))
+    assert result.ticks > 0 and result.mismatches == 0 and log.statuses()[-1].mode == ""

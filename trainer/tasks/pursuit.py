@@ -20,6 +20,7 @@ from trainer.tasks.response import GAMES, Response, fit, recorded
 
 ACTOR_WIDTHS, CRITIC_WIDTHS = (256, 256, 128), (512, 256, 128)
 FIT_SAMPLES = 240_000
+POINT_MASS_GAMES, HOLD = 256, 5  # in each shard; and the decisions for which a mode is held at first
 _USUAL_MINUTES = 10
 
 # One decision in five a second does almost nothing, so its worth is lost in noise. Modes are held at first.
@@ -34,9 +35,9 @@ HELD = Tuning(
     regulariser=(0.03, 0.008),
 )
 _BRIEF = replace(
-    HELD, steps=64, minibatch=2048, discount=0.994, trace=0.95, learning_rate=(4e-4, 2e-4), regulariser=(0.005, 0.002)
+    HELD, steps=64, minibatch=2048, discount=0.992, trace=0.93, learning_rate=(5e-4, 1e-4), regulariser=(0.006, 0.001)
 )
-_TRUE = replace(HELD, steps=256, learning_rate=(2e-4, 5e-5), divergence=(0.01, 0.004), regulariser=(0.005, 0.001))
+_TRUE = replace(_BRIEF, steps=256, learning_rate=(5e-5, 2e-5), divergence=(0.004, 0.002), regulariser=(0.001, 0.001))
 
 
 def actor(recipe: Recipe, masked: list[str]) -> Actor:
@@ -64,12 +65,12 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
         Response(situation_size(recipe.aircraft.airframe)),
     )
     nose_weight = NOSE_WEIGHT if recipe.nose_weight is None else recipe.nose_weight
-    point_mass = partial(TrackingEnv, controller, 256, respond=response.respond, nose_weight=nose_weight)
+    point_mass = partial(TrackingEnv, controller, POINT_MASS_GAMES, respond=response.respond, nose_weight=nose_weight)
     jsbsim = partial(TrackingEnv, controller, GAMES, nose_weight=nose_weight)
     stages = [
-        Stage("Point mass, modes held 1 s", partial(point_mass, hold=5), HELD, 3_000_000, 0.4),
-        Stage("Point mass, modes held 0.4 s", partial(point_mass, hold=2), _BRIEF, 2_000_000, 0.2),
-        Stage("JSBSim, modes held 0.4 s", partial(jsbsim, hold=2), _TRUE, 400_000, 0.35),
+        Stage("Point mass, modes held 1 s", partial(point_mass, hold=HOLD), HELD, 3_000_000, 0.32),
+        Stage("Point mass, modes held 0.6 s", partial(point_mass, hold=3), _BRIEF, 5_000_000, 0.42),
+        Stage("JSBSim, modes held 0.6 s", partial(jsbsim, hold=3), _TRUE, 120_000, 0.2),
     ]
     if "response" in run.extras:
         response.load_state_dict(run.extras["response"])
