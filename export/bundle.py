@@ -13,8 +13,8 @@ from onboard.core import settings
 from onboard.core.errors import UserError
 from onboard.inference.bundle import FORMAT, MANIFEST, TOLERANCE, Layer, Manifest, Rates, Training, load_bundle
 from onboard.prediction.tracker import Tracking
-from trainer.envs.control import STICK_LAG_S
 from trainer.learn import checkpoint
+from trainer.tasks.control import stick_lag_s
 from trainer.tasks.recipe import CONTROLLER, Recipe
 
 
@@ -41,7 +41,7 @@ def export_run(run: Path, out: Path, replace: bool = False) -> dict[str, Any]:
         simulation = msgspec.to_builtins(recipe.aircraft)
         del simulation["airframe"]
         manifest = Manifest(
-            FORMAT, "game", recipe.aircraft.airframe, Rates(), Tracking(), STICK_LAG_S, layer, None, simulation
+            FORMAT, "game", recipe.aircraft.airframe, Rates(), Tracking(), stick_lag_s(recipe), layer, None, simulation
         )
     else:
         manifest = msgspec.structs.replace(load_bundle(run / CONTROLLER).manifest, task=kind, maneuver=layer)

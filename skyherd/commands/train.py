@@ -28,6 +28,10 @@ def train(
     smoothing: Annotated[
         Literal["both", "sag", "penalty", "none"], typer.Option(help="How the controller is made smooth.")
     ] = "both",
+    stick_lag: Annotated[float | None, typer.Option(help="The controller's output filter, in s; 0 is none.")] = None,
+    adaptive_speed: Annotated[
+        bool, typer.Option("--adaptive-speed", help="Weigh the controller's speed more as its heading comes right.")
+    ] = False,
     modes: Annotated[
         int | None, typer.Option(min=3, max=5, help="For `pursuit`: 3 leaves out the energy modes.")
     ] = None,
@@ -41,12 +45,14 @@ def train(
         raise UserError(f"--minutes must be a positive number, not {minutes}")
     if minutes and steps:
         raise UserError("give --minutes or --steps, not both")
-    if task not in ("control", "all") and (airframe or smoothing != "both"):
+    if task not in ("control", "all") and (airframe or smoothing != "both" or stick_lag is not None or adaptive_speed):
         raise UserError(f"`train {task}` takes its airframe and controller from --bundle")
     if task in ("control", "all") and bundle:
         raise UserError(f"--bundle is for a policy, as in `train maneuver`; `train {task}` trains its own controller")
     if task != "pursuit" and (modes, nose_weight) != (None, None):
         raise UserError("--modes and --nose-weight are for `train pursuit`")
+    if stick_lag is not None and not 0 <= stick_lag <= 1:
+        raise UserError(f"--stick-lag must be from 0 to 1 s, not {stick_lag}")
     if nose_weight is not None and not 0 <= nose_weight <= 1:
         raise UserError(f"--nose-weight must be from 0 to 1, not {nose_weight}")
 
@@ -59,14 +65,16 @@ def train(
 
     folder, masks = out or Path("runs") / task, tuple(mask or ())
     given = {"airframe": airframe and Path(airframe).name, "minutes": minutes, "steps": steps, "seed": seed}
-    given |= {"modes": modes, "nose-weight": nose_weight}
+    given |= {"modes": modes, "nose-weight": nose_weight, "stick-lag": stick_lag}
     options = [f"--{name}={value}" for name, value in given.items() if value is not None]
     options += [f"--mask={pattern}" for pattern in masks] + [f"--smoothing={smoothing}"] * (smoothing != "both")
+    options += ["--adaptive-speed"] * adaptive_speed
     command = shlex.join(["skyherd", "train", task, *options])
 
     def control(into: Path, share: float, hidden: tuple[str, ...]) -> dict[str, Any]:
         aircraft = load_aircraft(airframe or "f16")
-        recipe = Recipe("control", aircraft, seed, minutes and minutes * share, steps, hidden, smoothing)
+        usual = ("control", aircraft, seed, minutes and minutes * share, steps, hidden, smoothing)
+        recipe = Recipe(*usual, stick_lag_s=stick_lag, adaptive_speed=adaptive_speed or None)
         return run(recipe, into, command, None, device, processes)
 
     def policy(name: str, into: Path, share: float, under: Path | None) -> dict[str, Any]:

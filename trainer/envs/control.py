@@ -61,7 +61,15 @@ _ORDER_ODDS = (0.2, 0.3, 0.15, 0.1, 0.25)
 class ControlEnv(Env):
     """An episode ends in failure when the safety monitor has to take over. `cost` is κ, the angular acceleration."""
 
-    def __init__(self, aircraft: Aircraft, size: int, seed: int, probes: int = 0) -> None:
+    def __init__(
+        self,
+        aircraft: Aircraft,
+        size: int,
+        seed: int,
+        probes: int = 0,
+        stick_lag_s: float = STICK_LAG_S,
+        adaptive_speed: bool = False,
+    ) -> None:
         super().__init__(size, HINTS)
         airframe = aircraft.airframe
         self.aircraft, self._airframe = aircraft, airframe.record()
@@ -77,7 +85,7 @@ class ControlEnv(Env):
         self._steps, self._ramp, self._wind, self._gust, self._steered = np.zeros((5, size, 3))
         self._roughness, self._delay = np.zeros((2, size, 1))
         self._noise = np.zeros_like(self.fleet.state)
-        self._gain = stick_gain(STICK_LAG_S, 1 / DECISION_HZ)
+        self._gain, self._adaptive_speed = stick_gain(stick_lag_s, 1 / DECISION_HZ), adaptive_speed
         self.restart(seed)
 
     def _begin(self) -> None:
@@ -92,7 +100,7 @@ class ControlEnv(Env):
         state, before, sticks = self.fleet.state, self.fleet.state.copy(), self.surfaces.copy()
         move_sticks(self._rows, actions, self._gain, self.surfaces)
         self.fleet.everyone.step(self.surfaces + self._delay * (sticks - self.surfaces), RATE_HZ // DECISION_HZ)
-        _score(self._airframe, before, state, self.command, self.reward, self.cost)
+        _score(self._airframe, before, state, self.command, self._adaptive_speed, self.reward, self.cost)
         self._tick += 1
         if self._tick % _PER_MANEUVER == 0:
             self._judge()
@@ -204,13 +212,19 @@ def _closeness(error: float) -> float:
 
 
 @kernel
-def _score(limits: Record, before: Floats, after: Floats, command: Floats, reward: Floats32, cost: Floats32) -> None:
-    """The geometric mean of the three closenesses, plus the rate of closing, which still pays when one is far off."""
+def _score(
+    limits: Record, before: Floats, after: Floats, command: Floats, adaptive: bool, reward: Floats32, cost: Floats32
+) -> None:
+    """The geometric mean of the three closenesses, plus the rate of closing, which still pays when one is far off.
+
+    If `adaptive`, the speed's weight grows from nothing to three times the usual as the heading error shrinks.
+    """
     steps = (limits.heading_step_rad, limits.altitude_step_m, limits.speed_step_mps)
     closing_s = (3.0, 1.5, 3.0)  # closing one step earns as much as this long on the command
-    weights = (0.5, 0.35, 0.15)
     for row in range(len(after)):
         was, now = command_errors(before[row], command[row]), command_errors(after[row], command[row])
+        aligned = math.exp(-((4.0 * now[HEADING] / steps[HEADING]) ** 2))
+        weights = (0.5, 0.35, 0.45 * aligned if adaptive else 0.15)
         product, each, closing = 1.0, 0.0, 0.0
         for axis in range(3):
             closeness = _closeness(now[axis] / steps[axis])

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from onboard.core.layout import SURFACE_SIZE
-from trainer.envs.control import HINTS, ControlEnv
+from trainer.envs.control import HINTS, STICK_LAG_S, ControlEnv
 from trainer.learn.loop import Stage
 from trainer.learn.networks import Critic
 from trainer.learn.ppo import Learner, Tuning
@@ -33,6 +33,10 @@ _SMOOTHING = {
 }
 
 
+def stick_lag_s(recipe: Recipe) -> float:
+    return STICK_LAG_S if recipe.stick_lag_s is None else recipe.stick_lag_s
+
+
 def plan(recipe: Recipe, device: torch.device) -> tuple[Learner, list[Stage]]:
     inputs = len(recipe.features())
     smoothing = _SMOOTHING[recipe.smoothing]
@@ -40,5 +44,6 @@ def plan(recipe: Recipe, device: torch.device) -> tuple[Learner, list[Stage]]:
         smoothing = replace(smoothing, bound=0.5, first_multiplier=0.04)
     smoothness = Smoothness(inputs, SURFACE_SIZE, smoothing)
     learner = Learner(recipe.actor(), Critic(inputs + HINTS), smoothness, device)
-    make_env = partial(ControlEnv, recipe.aircraft, ENVIRONMENTS, probes=2)
+    lag_s, adaptive = stick_lag_s(recipe), bool(recipe.adaptive_speed)
+    make_env = partial(ControlEnv, recipe.aircraft, ENVIRONMENTS, probes=2, stick_lag_s=lag_s, adaptive_speed=adaptive)
     return learner, [Stage("Control, on JSBSim", make_env, TUNING, STEPS)]

@@ -4,7 +4,7 @@ from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Literal
 
 from onboard.core.errors import UserError
-from onboard.core.settings import Positive, Settings, Share
+from onboard.core.settings import NonNegative, Positive, Settings, Share
 from onboard.observation.features import Feature
 from sitl.airframes import Aircraft
 from trainer.learn.networks import Actor
@@ -30,6 +30,8 @@ class Recipe(Settings, frozen=True):
     # A field that is added takes None as its default, so that earlier runs resume.
     modes: int | None = None  # how many of the pursuit modes the policy chooses from
     nose_weight: Share | None = None  # k, in the pursuit reward
+    stick_lag_s: NonNegative | None = None  # the time constant of the filter on the controller's outputs
+    adaptive_speed: bool | None = None  # whether the controller's speed counts for more as its heading comes right
 
     def definition(self) -> "Task":
         from trainer.tasks.catalogue import TASKS  # whose plans take a recipe
