@@ -1,16 +1,24 @@
 """Reading a vehicle's logs back, as far as they go."""
 
 import contextlib
+import functools
+import io
 import itertools
+import mmap
 import struct
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
+import numpy as np
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
-from mcap.records import Channel, McapRecord, Message, Metadata
-from mcap.stream_reader import StreamReader
+from mcap.opcode import Opcode
+from mcap.records import Channel, Metadata
+from mcap.stream_reader import MAGIC_SIZE, StreamReader
 from numpy.typing import NDArray
 
 from onboard.core import settings
@@ -30,6 +38,9 @@ from onboard.log.schemas import (
 
 _STAMP_SIZE = 8
 _MAX_RECORD_BYTES = 1 << 20
+# An MCAP record is an opcode and a length. A message goes on with its channel, a count and two stamps.
+_RECORD_START = struct.Struct("<BQH")
+_RECORD_HEADER_SIZE, _MESSAGE_HEADER_SIZE, _MCAP_STAMP_SIZE = 9, 22, 8
 
 
 class LoggedTick(NamedTuple):
@@ -56,11 +67,12 @@ class FlightLog:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        opening = itertools.islice(self._records(), 2)
-        ours = [record.metadata for record in opening if isinstance(record, Metadata) and record.name == METADATA]
         try:
+            with _open(path) as file:
+                opening = list(itertools.islice(StreamReader(file, record_size_limit=_MAX_RECORD_BYTES).records, 2))
+            ours = [record.metadata for record in opening if isinstance(record, Metadata) and record.name == METADATA]
             data = msgspec.json.decode(ours[0]["header"])
-        except (LookupError, msgspec.DecodeError):
+        except (LookupError, msgspec.DecodeError, McapError, struct.error, ValueError, EOFError):
             raise UserError(f"{path} is not a Skyherd flight log, or ends before its header does") from None
         settings.require_format(data, FORMAT, path)
         self.header = settings.convert(data, Header, path)
@@ -68,53 +80,79 @@ class FlightLog:
     def ticks(self) -> Iterator[LoggedTick]:
         """Each tick that is whole in both files."""
         frames, decision = read_tlog(self.path.with_suffix(".tlog")), None
-        for topic, message in self._messages():
-            if topic == DECISION_TOPIC:
-                decision = message.data
-            elif topic == TICK_TOPIC:
-                try:
-                    _, _, index, frames_in, frames_out, *_ = TICK.values(message.data)
-                except struct.error:
-                    return
-                traffic = list(itertools.islice(frames, frames_in + frames_out))
-                if len(traffic) < frames_in + frames_out:
-                    return
-                yield LoggedTick(index, message.data, decision, traffic[:frames_in], traffic[frames_in:])
-                decision = None
+        with mapped(self.path) as data:
+            for topic, start, end in self._messages(data):
+                if topic == DECISION_TOPIC:
+                    decision = data[start:end]
+                elif topic == TICK_TOPIC:
+                    _, _, index, frames_in, frames_out, *_ = TICK.values(data[start:end])
+                    traffic = list(itertools.islice(frames, frames_in + frames_out))
+                    if len(traffic) < frames_in + frames_out:
+                        return
+                    yield LoggedTick(index, data[start:end], decision, traffic[:frames_in], traffic[frames_in:])
+                    decision = None
 
     def table(self, topic: str) -> NDArray[Any]:
         """`TICK_TOPIC` or `DECISION_TOPIC`, with a row for each message and a column for each field."""
         record = TICK if topic == TICK_TOPIC else decision_record(self.header)
-        return record.table(b"".join(message.data for name, message in self._messages() if name == topic))
+        return record.table(b"".join(self._contents(topic)))
 
     def statuses(self) -> list[Status]:
-        messages = (message for topic, message in self._messages() if topic == STATUS_TOPIC)
-        return [msgspec.json.decode(message.data, type=Status) for message in messages]
+        statuses = []
+        with contextlib.suppress(msgspec.DecodeError):
+            for message in self._contents(STATUS_TOPIC):
+                statuses.append(msgspec.json.decode(message, type=Status))
+        return statuses
 
-    def _messages(self) -> Iterator[tuple[str | None, Message]]:
+    def stamps_ns(self) -> NDArray[np.int64]:
+        """The time of day of each tick."""
+        with mapped(self.path) as data:
+            stamps = [data[start - _MCAP_STAMP_SIZE : start] for start in self._places[TICK_TOPIC][::2]]
+        return np.frombuffer(b"".join(stamps), "<i8")
+
+    def _contents(self, topic: str) -> list[bytes]:
+        places = self._places[topic]
+        with mapped(self.path) as data:
+            return [data[start:end] for start, end in zip(places[::2], places[1::2], strict=True)]
+
+    @functools.cached_property
+    def _places(self) -> dict[str, "array[int]"]:
+        """Where each topic's messages start and end, by turns."""
+        places: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        with mapped(self.path) as data:
+            for topic, start, end in self._messages(data):
+                places[topic].fromlist([start, end])
+        return places
+
+    def _messages(self, data: mmap.mmap) -> Iterator[tuple[str, int, int]]:
+        """Each message's topic, start and end. A log that was cut short, or damaged, simply ends there.
+
+        The MCAP library takes ten times as long, since it makes an object of every field.
+        """
         topics: dict[int, str] = {}
-        for record in self._records():
-            if isinstance(record, Message):
-                yield topics.get(record.channel_id), record
-            elif isinstance(record, Channel):
-                topics[record.id] = record.topic
+        sizes = {TICK_TOPIC: TICK.size, DECISION_TOPIC: decision_record(self.header).size}
+        at, size, unpack, message = MAGIC_SIZE, len(data), _RECORD_START.unpack_from, int(Opcode.MESSAGE)
+        with contextlib.suppress(struct.error, McapError, ValueError):
+            while True:
+                opcode, length, channel = unpack(data, at)
+                if not 0 < length <= size - at - _RECORD_HEADER_SIZE:
+                    return
+                start, at = at + _RECORD_HEADER_SIZE, at + _RECORD_HEADER_SIZE + length
+                if opcode == message:
+                    topic, start = topics.get(channel, ""), start + _MESSAGE_HEADER_SIZE
+                    if sizes.get(topic, at - start) != at - start:
+                        return
+                    yield topic, start, at
+                elif opcode == Opcode.CHANNEL:
+                    topics[channel] = Channel.read(ReadDataStream(io.BytesIO(data[start:at]))).topic
+                elif opcode == Opcode.CHUNK:
+                    raise UserError(f"{self.path} has been rewritten in chunks by another tool: use the original")
 
-    def _records(self) -> Iterator[McapRecord]:
-        """A log that was cut short simply ends."""
-        with _open(self.path) as file, contextlib.suppress(McapError, struct.error, ValueError, EOFError):
-            yield from StreamReader(_WholeReads(file), record_size_limit=_MAX_RECORD_BYTES).records  # type: ignore[arg-type]
 
-
-class _WholeReads:
-    """The MCAP reader takes a short read for a short message, which would pass off half a record as one."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def read(self, size: int) -> bytes:
-        if len(data := self._file.read(max(size, 0))) != size:
-            raise EOFError
-        return data
+def mapped(path: Path) -> mmap.mmap:
+    """A file that is not empty, as bytes that are read only when they are looked at."""
+    with _open(path) as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def read_tlog(path: Path) -> Iterator[bytes]:

@@ -54,7 +54,7 @@ class Record:
         self.name = f"skyherd/msg/{name}"
         self.schema = "".join(f"{kind}{f'[{n}]' if n else ''} {field}\n" for kind, field, n in fields).encode()
         layout = struct.Struct("<4s" + "".join(f"{n or 1}{_CODES[kind]}" for kind, _, n in fields))
-        self._pack, self.values = layout.pack, layout.unpack
+        self._pack, self.values, self.size = layout.pack, layout.unpack, layout.size
         columns = [(field, "<" + _CODES[kind], (n,) if n else ()) for kind, field, n in fields]
         self._dtype = np.dtype([("_encapsulation", "V4"), *columns])
 
