@@ -76,7 +76,7 @@ class Start(NamedTuple):
     lead_s: float  # how long the policy flies before the escape begins
     dt: float
     fence_m: float  # clearance
-    fence_s: float  # how long to follow an escape for the fence's sake
+    fence_s: float  # the longest that an escape is followed for the fence's sake
 
 
 @kernel
@@ -175,14 +175,14 @@ def roll_out(
     slowest, steepest = max(airframe.min_speed_mps, start.stall_mps), math.sin(airframe.max_pitch_rad)
     roll_per_mps = airframe.roll_rate_rps * math.sqrt(start.thinning) / airframe.cruise_mps
     events, grave, mild, fence_room = 0, 0.0, 0.0, 1.0
-    time_s, fence_m, dt = 0.0, start.fence_m, start.lead_s
+    time_s, turned_rad, fence_m, fence_s, dt = 0.0, 0.0, start.fence_m, start.fence_s, start.lead_s
     sin_bank, cos_bank = math.sin(bank), math.cos(bank)
     speed = norm(air)
     for step in range(1, _MAX_STEPS):
         escape = plan.escape if step <= plan.steps else plan.then
         old_load, slope = load, -air[2] / speed
         wanted = escape_slope(escape, -position[2], speed, start.stall_mps, airframe)
-        if step > STEPS and time_s > start.fence_s and abs(wanted - slope) < 0.2:
+        if step > STEPS and time_s > fence_s and abs(wanted - slope) < 0.2:
             break
         if step == 1:
             bank += roll_rps * dt
@@ -224,7 +224,11 @@ def roll_out(
             room, cost = _traffic_room(threats, count, step, before, position, time_s, airframe)
             events |= 0 if room >= needed else SEPARATION
             grave += cost
-        if time_s <= start.fence_s:
+        # A slow aircraft turns quickly, and would otherwise be followed right round and back into the fence.
+        turned_rad += GRAVITY * right * dt / speed
+        if abs(turned_rad) > _FENCE_TURN_RAD:
+            fence_s = 0.0
+        if time_s <= fence_s:
             # The margin covers a boundary between two steps, and a policy that starts to roll the wrong way.
             moved_m = norm(minus(position, before))
             margin_m = moved_m + airframe.cruise_mps * (start.lead_s + 2.0 * airframe.lag_s + 0.02 * time_s)

@@ -164,3 +164,16 @@ def test_twelve_against_twelve_in_hard_pursuit(enforce, late):
     states, modes = fly(aircraft, starts, 60, pursue, gains=hard, late=late, enforce=enforce)
     assert (least_separation(states) > 150) == enforce
     assert (modes > 0).mean() < 0.1
+
+
+def test_a_slow_aircraft_keeps_turning_away_from_an_exclusion_zone():
+    """Its turn is so tight that a look-ahead of fixed length comes right round, and prefers clipping the zone."""
+    aircraft, starts = load_aircraft("f16"), np.zeros((3, 16))
+    starts[:, [NORTH, DOWN, ROLL, YAW, AIRSPEED]] = [
+        (-8601, -3505, 0.57, -0.66, 155),
+        (-8401, -5133, -0.27, 0.93, 161),
+        (-8867, -5918, -0.94, 0.59, 157),
+    ]
+    command, fence = holding(starts), Fence([Circle(False, (0, 0), 8000)])
+    states, _ = fly(aircraft, starts, 15, lambda own: command, seen=False, fence=fence)
+    assert np.hypot(states[..., NORTH], states[..., EAST]).min() > 8000
