@@ -20,6 +20,7 @@ from onboard.link.messages import (
     Message,
     mavlink,
 )
+from onboard.link.messages import companion_heartbeat as companion_heartbeat
 
 INT16_MAX = 32_767
 GONE_S = 255  # the greatest age that a track can have says that it has gone for good
@@ -37,11 +38,6 @@ def vehicle_heartbeat(mode: int, armed: bool) -> Message:
     flags = mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED | SIMULATED | ARMED * armed
     status = mavlink.MAV_STATE_ACTIVE if armed else mavlink.MAV_STATE_STANDBY
     return HEARTBEAT(mode, mavlink.MAV_TYPE_FIXED_WING, mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA, flags, status, 3)
-
-
-def companion_heartbeat(engaged: bool) -> Message:
-    status = mavlink.MAV_STATE_ACTIVE if engaged else mavlink.MAV_STATE_STANDBY
-    return HEARTBEAT(0, mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, status, 3)
 
 
 def telemetry(boot_ms: int, state: Sequence[float], throttle: float, frame: LocalFrame) -> list[Message]:

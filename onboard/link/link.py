@@ -10,6 +10,7 @@ from onboard.link.transports import READ_SIZE, open_transport
 from onboard.link.url import Url
 
 _MAX_READS = 256
+_MAX_DISCARDS = 64
 
 
 class Link:
@@ -36,6 +37,12 @@ class Link:
             if (allowance := allowance - len(data)) <= 0:
                 break
         return frames
+
+    def discard(self) -> None:
+        """Drop what has queued up while nobody was reading."""
+        for _ in range(_MAX_DISCARDS):
+            if not self.receive():
+                break
 
     def send(self, messages: Iterable[Message]) -> list[bytes]:
         """Write the messages at once, as one datagram where there are datagrams, and return their frames."""

@@ -58,3 +58,8 @@ TUNNEL = Layout("tunnel", "payload_type target_system target_component payload_l
 STATUS_TEXT = Layout("statustext", "severity text")
 
 COMMANDS = {layout.id: layout for layout in (COMMAND_LONG, COMMAND_INT)}
+
+
+def companion_heartbeat(engaged: bool) -> Message:
+    status = mavlink.MAV_STATE_ACTIVE if engaged else mavlink.MAV_STATE_STANDBY
+    return HEARTBEAT(0, mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, status, 3)

@@ -16,6 +16,7 @@ from sitl.scenarios.faults import ClockWrap, LinkFault, SensorFault, TrackDelay,
 from sitl.vehicle.autopilot import MODES, Autopilot
 from sitl.vehicle.channel import Channel
 from sitl.vehicle.sensors import Sensors, Sighting, Surveillance
+from sitl.vehicle.streams import Streams
 
 _UPTIME_MS = 60_000  # at the start of the flight
 _MAX_READS = 64
@@ -57,7 +58,8 @@ class Vehicle:
         """One step's datagram. A step that brings `sightings` brings a heartbeat too."""
         time_ms = round(1e3 * time_s)
         boot_ms, autopilot = time_ms - self._boot_ms, self.autopilot
-        messages = telemetry(boot_ms, self._sensors.measure(state, time_s), throttle, self._frame) + autopilot.outbox
+        measured = telemetry(boot_ms, self._sensors.measure(state, time_s), throttle, self._frame)
+        messages = autopilot.streams.due([*measured, autopilot.status()], time_ms) + autopilot.outbox
         autopilot.outbox.clear()
         if sightings is not None:
             messages.append(autopilot.heartbeat())
@@ -85,6 +87,8 @@ class Vehicle:
             except OSError:
                 break
             if time_s >= self._vacant_s and any(f[:3] == (HEARTBEAT.id, self.system, COMPANION) for f in frames):
+                if server.sender != self.runtime:  # rates belong to a link
+                    self.autopilot.streams = Streams()
                 self.runtime = server.sender
                 server.peers.pop(server.sender, None)
             if server.sender == self.runtime:
@@ -115,6 +119,7 @@ class Vehicle:
 
     def reboot(self, time_s: float) -> None:
         self._boot_ms = round(1e3 * time_s)
+        self.autopilot.streams = Streams()
         self.autopilot.switch(MODES["loiter"], True)
 
     def ask_runtime_to_engage(self) -> None:
