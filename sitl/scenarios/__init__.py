@@ -62,6 +62,7 @@ class Scenario(Settings, frozen=True):
     wind: Wind = Wind()
     fence: str | None = None  # a file, relative to the scenario's
     port: Annotated[int, msgspec.Meta(ge=1024, le=65_535)] | None = None  # the first vehicle's; None takes free ones
+    forward: Annotated[int, msgspec.Meta(ge=1024, le=65_535)] | None = None  # a ground station's port, on loopback
     external: tuple[System, ...] = ()  # vehicles whose runtimes the user starts
     faults: Annotated[tuple[AnyFault, ...], msgspec.Meta(max_length=MAX_FAULTS)] = ()
 
@@ -73,6 +74,8 @@ class Scenario(Settings, frozen=True):
             raise ValueError(f"the start {self.start!r} is for one against one")
         if self.port and self.port + self.vehicles > 65_536:
             raise ValueError(f"port {self.port} leaves no room for {self.vehicles} vehicles")
+        if self.port and self.forward in range(self.port, self.port + self.vehicles):
+            raise ValueError(f"port {self.forward} is a vehicle's own, so a ground station cannot be listening there")
         if self.external and self.port is None:
             raise ValueError("external runtimes need a port to connect to")
         if any(isinstance(fault, Kill) and fault.affects(system) for fault in self.faults for system in self.external):

@@ -33,6 +33,8 @@ class Vehicle:
             self.server = UdpServer((url.place, url.number))
         except OSError as error:
             raise refusal(url, error) from None
+        if scenario.forward:
+            self.server.peers[LOOPBACK, scenario.forward] = None
         self.system, self.autopilot = system, autopilot
         self.port: int = self.server.handle.getsockname()[1]
         self.runtime: Address | None = None  # known by its heartbeat

@@ -22,6 +22,9 @@ def fly(
     realtime: Annotated[bool, typer.Option("--realtime", help="Fly on the wall clock, not in lockstep.")] = False,
     seed: Annotated[int | None, typer.Option(min=0, max=2**31 - 1, help="In place of the scenario's seed.")] = None,
     port: Annotated[int | None, typer.Option(help="The first vehicle's UDP port. The default is any free one.")] = None,
+    forward: Annotated[
+        int | None, typer.Option(metavar="PORT", help="Send all telemetry to a ground station on this loopback port.")
+    ] = None,
     bundle: BundlePath = None,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +33,7 @@ def fly(
     from sitl.scenarios import load_scenario
     from sitl.swarm import flight
 
-    chosen = load_scenario(scenario, duration_s=duration, seed=seed, port=port)
+    chosen = load_scenario(scenario, duration_s=duration, seed=seed, port=port, forward=forward)
     with _progress(chosen.duration_s) as progress:
         result = flight.fly(chosen, open_bundle(bundle), out, paced=realtime, progress=progress)
     if as_json:
