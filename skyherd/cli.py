@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, profile, replay, run, study, tracking, train
+from skyherd.commands import evaluate, fly, maneuvers, profile, replay, run, study, tracking, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -30,6 +30,7 @@ app.command()(profile.profile)
 app.command()(replay.replay)
 app.command()(study.study)
 evaluate.app.command()(tracking.tracking)
+evaluate.app.command()(maneuvers.maneuvers)
 app.add_typer(evaluate.app, name="evaluate")
 
 

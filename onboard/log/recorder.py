@@ -10,6 +10,7 @@ import msgspec
 from mcap.writer import IndexType, Writer
 
 from onboard.link.frames import Frame
+from onboard.log.bundles import keep_bundle
 from onboard.log.disk import Disk
 from onboard.log.folders import log_files
 from onboard.log.records import Records
@@ -34,6 +35,7 @@ class Recorder:
         self._disk = Disk(log_files(folder, agent.setup.system))
         self._tlog, mcap = self._disk.buffers
         self._records, self._rate_hz, self._system = Records(agent), agent.rate_hz, agent.setup.system
+        keep_bundle(agent.bundle, self._records.header.bundle_sha256, folder)
         # Chunks would be lost in a kill, and their index would grow in memory for as long as the flight lasts.
         self._mcap = Writer(cast(IO[Any], mcap), use_chunking=False, index_types=IndexType.METADATA)
         self._mcap.start(library="skyherd")

@@ -1,11 +1,7 @@
 """An agent's tick as log records. Recording and replay both come here, so they cannot disagree about the contents."""
 
-import hashlib
-from pathlib import Path
-
-from onboard.core import settings
 from onboard.core.layout import NO_TRACK, TIME
-from onboard.inference.bundle import MANIFEST
+from onboard.log.bundles import bundle_hash
 from onboard.log.schemas import FORMAT, TICK, Header, Status, decision_record
 from onboard.runtime.agent import Agent
 from onboard.runtime.counters import names
@@ -13,16 +9,12 @@ from onboard.runtime.supervisor import Fault
 from onboard.safety.events import Event, Mode
 
 
-def bundle_hash(folder: Path) -> str:
-    return hashlib.sha256(settings.read_bytes(folder / MANIFEST)).hexdigest()
-
-
 class Records:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         features, path = agent.pilot.policy.observation.shape[1], agent.bundle.path
         modes = agent.pilot.kind.mode_names
-        self.header = Header(FORMAT, agent.setup, str(path), bundle_hash(path), agent.rate_hz, features, modes)
+        self.header = Header(FORMAT, agent.setup, str(path), bundle_hash(path), agent.rate_hz, features, modes, True)
         self.decision_record = decision_record(self.header)
         self._status: tuple[int | str, ...] = ()
 
@@ -70,12 +62,13 @@ class Records:
         leader = self._agent.team.leader if supervisor.engaged else 0
         modes = self.header.modes
         flown = modes[self._agent.pilot.kind.mode(0)] if modes and supervisor.engaged else ""
-        if (status := (supervisor.state, supervisor.faults, mode, events, leader, flown)) == self._status:
+        doing = (flown, self._agent.narrator.maneuver)
+        if (status := (supervisor.state, supervisor.faults, mode, events, leader, *doing)) == self._status:
             return None
         self._status = status
         faults = names(Fault, supervisor.faults)
         return Status(
-            self._flight_s(index), supervisor.state.name, faults, Mode(mode).name, names(Event, events), leader, flown
+            self._flight_s(index), supervisor.state.name, faults, Mode(mode).name, names(Event, events), leader, *doing
         )
 
     def _flight_s(self, index: int) -> float:

@@ -1,5 +1,6 @@
 """Flying a log again: the frames that came in must give the frames and records that went out."""
 
+import math
 from dataclasses import dataclass
 
 from onboard.core.errors import UserError
@@ -24,6 +25,8 @@ def replay(log: FlightLog, bundle: Bundle) -> Replayed:
     if agent.rate_hz != log.header.rate_hz:
         raise UserError(f"{log.path} was flown at {log.header.rate_hz} Hz, and this bundle runs at {agent.rate_hz}")
     agent.warm_up()  # as it was before the flight
+    if not log.header.narrated:
+        agent.narrator.due = math.inf
     records = Records(agent)
     for tick in log.ticks():
         received = decoder.decode(b"".join(tick.received))

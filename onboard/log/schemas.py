@@ -29,6 +29,7 @@ class Header(Settings, frozen=True):
     rate_hz: int
     features: int  # in the manoeuvre policy's observation
     modes: tuple[str, ...] = ()  # the names of the numbers in a decision's `mode`, which is there only if they are
+    narrated: bool = False  # whether the runtime ran the manoeuvre filter
 
 
 class Status(Settings, frozen=True):
@@ -41,6 +42,7 @@ class Status(Settings, frozen=True):
     monitor_events: list[str]
     leader: int
     mode: str = ""  # of a bundle that flies named modes, while it is engaged
+    maneuver: str = ""  # from the manoeuvre filter, while telemetry is fresh
 
 
 STATUS_SCHEMA = json.dumps(msgspec.json.schema_components([Status])[1]["Status"]).encode()

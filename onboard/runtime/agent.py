@@ -6,6 +6,7 @@ from onboard.allocation.allocators import make_allocator
 from onboard.core.geodesy import LocalFrame
 from onboard.core.geometry import density_ratio
 from onboard.core.layout import NO_TRACK, TIME
+from onboard.explain.narrator import Narrator
 from onboard.inference.bundle import Bundle
 from onboard.link.encoding import companion_heartbeat, stick_override, stick_release
 from onboard.link.frames import Frame
@@ -46,6 +47,7 @@ class Agent:
         self.pilot = Pilot(bundle, self.tracks.picture, allocator, fence=Fence.from_data(setup.fence or []))
         self.team = Team(setup, self.tracks, self.pilot.assignment)
         self._display = ModeDisplay(self.pilot.kind.mode_names)
+        self.narrator = Narrator(manifest.airframe, self.rate_hz)
         self.control_ns = self.maneuver_ns = self.allocate_ns = 0
         self._maneuver_ticks = self.rate_hz // manifest.rates.maneuver_hz
         self._allocation_ticks = self.rate_hz // manifest.rates.allocation_hz
@@ -76,12 +78,15 @@ class Agent:
         if index >= self._next_heartbeat:
             self._next_heartbeat = _next_multiple(index, self._maneuver_ticks)
             outbox.append(companion_heartbeat(supervisor.engaged))
+        if index >= self.narrator.due:
+            self.narrator.step(index, self.telemetry.state, faults, outbox)
         return outbox
 
     def warm_up(self) -> None:
         """Compile or load every kernel, and run both graphs."""
         pilot, own = self.pilot, self.telemetry.state
         density_ratio(0.0)
+        self.narrator.warm_up(own)
         pilot.maneuver(0.0, own, self.tracks.reports)
         pilot.allocate()
         pilot.control(own, pilot.everyone)

@@ -1,3 +1,4 @@
+import dataclasses
 import errno
 import io
 import json
@@ -11,6 +12,7 @@ from pymavlink import mavutil
 
 from onboard.core.errors import UserError
 from onboard.log import disk
+from onboard.log.bundles import flown_bundle, keep_bundle
 from onboard.log.reader import FlightLog, find_logs, read_tlog
 from onboard.log.replay import replay
 from onboard.log.schemas import TICK
@@ -146,3 +148,20 @@ def test_a_log_from_before_modes_were_logged_replays(copy):
     path.write_bytes(earlier)
     result = replay(log := FlightLog(path), open_bundle(None))
     assert result.ticks > 0 and result.mismatches == 0 and log.statuses()[-1].mode == ""
+
+
+def test_a_flight_keeps_the_bundle_that_flew_it(copy):
+    log, shipped = find_logs(copy)[0], open_bundle(None)
+    log.header = msgspec.structs.replace(log.header, bundle="/moved")
+    (kept,) = (copy / "bundles").iterdir()
+    assert (flown_bundle(log).path, flown_bundle(log).manifest) == (kept, shipped.manifest)
+    (kept / "control.onnx").write_bytes(b"damaged")
+    assert flown_bundle(log, [shipped.path]).path == shipped.path
+    with pytest.raises(UserError, match="--bundle"):
+        flown_bundle(log)
+
+
+def test_a_bundle_that_cannot_be_kept_leaves_nothing(tmp_path):
+    gone = dataclasses.replace(open_bundle(None), path=tmp_path / "gone")
+    keep_bundle(gone, 64 * "0", tmp_path)
+    assert not list((tmp_path / "bundles").iterdir())
