@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, maneuvers, profile, replay, run, study, tracking, train
+from skyherd.commands import evaluate, fly, maneuvers, physics, profile, replay, run, study, tracking, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -26,6 +26,7 @@ app.command()(train.train)
 app.command()(train.export)
 app.command()(fly.fly)
 app.command()(run.run)
+app.command()(physics.physics)
 app.command()(profile.profile)
 app.command()(replay.replay)
 app.command()(study.study)

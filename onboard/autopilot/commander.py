@@ -22,11 +22,6 @@ _COUNT_S = 2.0  # over which streams are counted
 _THIN = 0.6  # a stream with less than this share of its rate is asked for again
 
 
-def climb_lead_s(airframe: Airframe) -> float:
-    """The altitude target is where the climb leads in this time. ArduPlane's TECS_HDEM_TCONST should equal it."""
-    return 1.0 / airframe.gains.altitude_gain
-
-
 class Commander:
     """Altitudes are above `ground_m`, which is above sea level.
 
@@ -79,7 +74,7 @@ class Commander:
         targets = self._targets(
             yaw_rad + self._side * HEADING_LEAD_RAD,
             abs(turn_rps * airspeed_mps),
-            altitude_m + climb_mps * climb_lead_s(self._airframe),
+            altitude_m + climb_mps / self._airframe.gains.altitude_gain,
             true_mps * math.sqrt(density_ratio(self._ground_m + altitude_m)),
             now_s,
         )

@@ -1,8 +1,10 @@
 """Bytes in and out, without ever waiting. pymavlink's own transports print, sleep and share ports."""
 
+import contextlib
 import errno
 import os
 import socket
+import termios
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -114,14 +116,27 @@ class TcpClient(Transport):
 
 
 class SerialPort(Transport):
+    """Opens the device again, once a second, when it has gone: a USB port goes whenever its autopilot reboots."""
+
     stream = True
 
     def __init__(self, address: Address) -> None:
         self.handle = serial.Serial(*address, timeout=0, exclusive=True)
+        self._retry_s = 0.0
 
     def read(self) -> bytes:
-        if data := os.read(self.handle.fileno(), READ_SIZE):
-            return data
+        try:
+            if data := os.read(self.handle.fileno(), READ_SIZE):
+                return data
+            os.write(self.handle.fileno(), b"")  # a read cannot tell silence from a hang-up
+        except BlockingIOError:
+            raise
+        except OSError:
+            self.handle.close()
+            if time.monotonic() >= self._retry_s:
+                self._retry_s = time.monotonic() + _RECONNECT_S
+                with contextlib.suppress(termios.error):
+                    self.handle.open()
         raise BlockingIOError
 
     def write(self, data: bytes) -> None:

@@ -8,6 +8,7 @@ from onboard.link.messages import AIR_DATA, ATTITUDE, FLOW_ANGLES, IMU, POSITION
 from sitl.vehicle.guided import DENIED
 
 _SHORTEST_MS = 25  # ArduPlane's limit at its default loop rate
+_USUAL_MS = 1000
 _DEFAULT_MS = {layout.id: 0.0 for layout in (ATTITUDE, POSITION, AIR_DATA, FLOW_ANGLES, IMU)}
 _DEFAULT_MS[SYSTEM_STATUS.id] = math.inf
 
@@ -23,6 +24,8 @@ class Streams:
         if message_id not in _DEFAULT_MS or not (interval_us in (0, -1) or interval_us >= 1000 * _SHORTEST_MS):
             return DENIED
         stream = int(message_id)
+        for other in (FLOW_ANGLES.id, IMU.id):  # only a game needs them, and it asks for nothing
+            self._interval_ms[other] = self._interval_ms[other] or _USUAL_MS
         self._interval_ms[stream] = math.inf if interval_us < 0 else interval_us // 1000 or _DEFAULT_MS[stream]
         self._due_ms[stream] = math.inf if self._interval_ms[stream] == math.inf else 0.0
         return ACCEPTED
