@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: setup demo test lint bundle benchmarks
+.PHONY: setup demo test lint bundle shadow-bundle benchmarks
 
 # The runtime and the simulator, without PyTorch.
 setup: .venv/.sitl
@@ -23,6 +23,12 @@ lint: .venv/.dev
 bundle: .venv/.dev
 	$(BIN)/skyherd train all
 	$(BIN)/skyherd export runs/all --out sitl/bundles/game --force
+
+shadow-bundle: .venv/.dev
+	$(BIN)/skyherd train control --airframe aerosonde --steps 4000000 --mask forward_speed --mask side_speed --out runs/aerosonde
+	$(BIN)/skyherd export runs/aerosonde --out runs/aerosonde/bundle --force
+	$(BIN)/skyherd train shadow --bundle runs/aerosonde/bundle
+	$(BIN)/skyherd export runs/shadow --out onboard/bundles/shadow --force
 
 benchmarks: .venv/.dev
 	$(PIP) --editable '.[benchmarks]'

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import torch
 
 from export.graphs import compare, to_onnx
 from onboard.core import settings
@@ -15,7 +16,7 @@ from onboard.inference.bundle import FORMAT, MANIFEST, TOLERANCE, Layer, Manifes
 from onboard.prediction.tracker import Tracking
 from trainer.learn import checkpoint
 from trainer.tasks.control import stick_lag_s
-from trainer.tasks.recipe import CONTROLLER, Recipe
+from trainer.tasks.recipe import CONTROLLER, Recipe, amended
 
 
 def export_run(run: Path, out: Path, replace: bool = False) -> dict[str, Any]:
@@ -25,6 +26,7 @@ def export_run(run: Path, out: Path, replace: bool = False) -> dict[str, Any]:
             raise UserError(f"{out} exists and is not a bundle: choose another --out")
         if not replace:
             raise UserError(f"{out} already holds a bundle: add --force to replace it")
+    torch.set_num_threads(1)  # on a busy machine, threads that wait for each other take ten times as long
     saved = checkpoint.load(run)
     recipe = settings.convert(saved["identity"], Recipe, run / checkpoint.FILE)
     actor = recipe.actor()
@@ -45,6 +47,7 @@ def export_run(run: Path, out: Path, replace: bool = False) -> dict[str, Any]:
         )
     else:
         manifest = msgspec.structs.replace(load_bundle(run / CONTROLLER).manifest, task=kind, maneuver=layer)
+        manifest = amended(manifest, saved["extras"])
         files = {"maneuver.onnx": model, "control.onnx": (run / CONTROLLER / "control.onnx").read_bytes()}
     files[MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
     _publish(files, out)

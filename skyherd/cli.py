@@ -5,7 +5,7 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, maneuvers, physics, profile, replay, run, study, tracking, train
+from skyherd.commands import evaluate, fly, maneuvers, physics, profile, replay, run, shadow, study, tracking, train
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -32,6 +32,7 @@ app.command()(replay.replay)
 app.command()(study.study)
 evaluate.app.command()(tracking.tracking)
 evaluate.app.command()(maneuvers.maneuvers)
+evaluate.app.command()(shadow.shadow)
 app.add_typer(evaluate.app, name="evaluate")
 
 

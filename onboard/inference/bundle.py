@@ -16,6 +16,7 @@ from onboard.inference.graph import Graph
 from onboard.observation.control import control_features
 from onboard.observation.features import Feature
 from onboard.prediction.tracker import Tracking
+from onboard.shadow.settings import Shadowing
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -51,7 +52,7 @@ class Layer(Settings, frozen=True):
     training: Training
 
 
-class Manifest(Settings, frozen=True):
+class Manifest(Settings, frozen=True, omit_defaults=True):
     format: int
     task: str  # the kind of bundle: a name in `onboard.pilot.kinds`
     airframe: Airframe
@@ -61,6 +62,7 @@ class Manifest(Settings, frozen=True):
     control: Layer
     maneuver: Layer | None
     simulation: dict[str, Any]  # how the simulator loads this airframe; the runtime does not read it
+    shadow: Shadowing | None = None  # in a shadow bundle, and in no other
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ def load_bundle(path: Path | str) -> Bundle:
     manifest = settings.convert(data, Manifest, folder / MANIFEST)
     if manifest.task not in KINDS:
         raise UserError(f"{folder / MANIFEST}: no task {manifest.task!r}; this release flies {', '.join(KINDS)}")
+    if manifest.shadow is not None:
+        manifest.shadow.station.check(manifest.airframe)
     control = _open(folder / "control.onnx", manifest.control, control_features(manifest.airframe))
     if manifest.maneuver is None:
         return Bundle(folder, manifest, control, None)

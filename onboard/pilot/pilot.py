@@ -45,7 +45,7 @@ class Pilot:
         protected: bool = True,
     ) -> None:
         manifest, size = bundle.manifest, len(picture.sky)
-        self.picture, self.allocator = picture, allocator
+        self.picture, self.allocator, self.fence = picture, allocator, fence or Fence()
         self.kind = KINDS[getattr(policy, "task", "game") if policy else manifest.task](manifest, size)
         self.policy = policy or self.kind.learned(bundle, size)
         self.controller = controller or LearnedController(bundle)

@@ -3,6 +3,7 @@
 from time import perf_counter_ns
 
 from onboard.allocation.allocators import make_allocator
+from onboard.core.errors import UserError
 from onboard.core.geodesy import LocalFrame
 from onboard.core.geometry import density_ratio
 from onboard.core.layout import NO_TRACK, TIME
@@ -35,10 +36,20 @@ from onboard.safety.fence import Fence
 _FULL_HOLD_S = 1.0
 
 
+def require_flyable(bundle: Bundle) -> None:
+    """This runtime takes every track outside its team as followable, which only a game may do."""
+    if bundle.manifest.task == "shadow":
+        raise UserError(
+            f"{bundle.path} is a shadow bundle, which follows only drones that an operator has approved, "
+            "and this runtime takes no approvals; `skyherd evaluate shadow` flies it"
+        )
+
+
 class Agent:
     """After a tick, `control_ns`, `maneuver_ns` and `allocate_ns` say how long each stage took, or 0 if it was idle."""
 
     def __init__(self, bundle: Bundle, setup: Setup) -> None:
+        require_flyable(bundle)
         manifest, frame = bundle.manifest, LocalFrame(*setup.origin_deg)
         self.bundle, self.setup, self.rate_hz = bundle, setup, manifest.rates.control_hz
         self.telemetry, self.supervisor = Telemetry(frame), Supervisor()

@@ -10,8 +10,8 @@ import struct
 
 from onboard.core.layout import NO_TRACK, TEAMMATE, TRAFFIC, Ints
 from onboard.link.messages import HEARTBEAT, TUNNEL, Message, mavlink
-from onboard.runtime.setup import Setup
-from onboard.runtime.tracks import MAX_ADDRESS, Tracks
+from onboard.runtime.setup import MAX_ADDRESS, Setup
+from onboard.runtime.tracks import Tracks
 
 SILENCE_S = 1.3  # six heartbeats at 5 Hz
 ORDERS_S = 3.0  # a follower allocates for itself when its leader's last assignment is older

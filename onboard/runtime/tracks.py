@@ -11,9 +11,7 @@ from onboard.core.picture import Picture
 from onboard.link.encoding import GONE_S, HAS_CLIMB, HAS_POSITION, HAS_VELOCITY, IS_SIMULATED
 from onboard.link.messages import TRACK, mavlink
 from onboard.runtime.clock import VehicleClock
-from onboard.runtime.setup import Setup
-
-MAX_ADDRESS = 0xFFFFFF  # a track's name is its 24-bit ICAO address, and a teammate's is its system id
+from onboard.runtime.setup import MAX_ADDRESS, Setup
 
 _UAV: int = mavlink.ADSB_EMITTER_TYPE_UAV
 _STAMP_FLAGS: int = IS_SIMULATED | mavlink.ADSB_FLAGS_VALID_SQUAWK

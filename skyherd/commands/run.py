@@ -38,7 +38,7 @@ def run(
     from onboard.link.url import Url
     from onboard.log.folders import flight_folder
     from onboard.runtime import service
-    from onboard.runtime.agent import Agent
+    from onboard.runtime.agent import Agent, require_flyable
     from onboard.runtime.pacing import Timer
     from onboard.runtime.setup import Setup
     from onboard.runtime.signals import stop_requests
@@ -46,6 +46,7 @@ def run(
     from sitl.bundles import open_bundle
 
     url, opened = Url.parse(connect), open_bundle(bundle)
+    require_flyable(opened)
     make_allocator(allocator, opened.manifest.airframe)
     choices = {"system": system, "team": sorted({system, *_ids(team)}), "allocator": allocator}
     with contextlib.ExitStack() as resources:

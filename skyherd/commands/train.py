@@ -11,7 +11,7 @@ from onboard.core.errors import UserError
 from skyherd.options import Json, Processes, Seed
 from skyherd.output import show
 
-TaskName = Literal["control", "maneuver", "pursuit", "all"]
+TaskName = Literal["control", "maneuver", "pursuit", "shadow", "all"]
 
 _CONTROL_SHARE = 0.25  # of the minutes of `train all`
 
@@ -22,7 +22,9 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1, help="Spend this many steps. A seed then repeats.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder; runs/TASK by default. A run resumes.")] = None,
     seed: Seed = 0,
-    airframe: Annotated[str | None, typer.Option(help="For the controller: f16, c172p or a TOML file.")] = None,
+    airframe: Annotated[
+        str | None, typer.Option(help="For the controller: f16, c172p, aerosonde or a TOML file.")
+    ] = None,
     bundle: Annotated[Path | None, typer.Option(help="For a policy: the bundle whose controller it flies.")] = None,
     mask: Annotated[list[str] | None, typer.Option(help="Hide the inputs that match, such as 'ahead*'.")] = None,
     smoothing: Annotated[

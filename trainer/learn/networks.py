@@ -9,13 +9,13 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from onboard.core.layout import COMMAND_SIZE, SURFACE_SIZE
+from onboard.core.layout import COMMAND_SIZE
 from onboard.guidance.actions import LOGIT_SIZE
 from onboard.observation.control import LATERAL
 from onboard.observation.features import Feature
 
 WIDTH = 128
-_STICK_SIGNS = [[-1.0], [1.0], [-1.0], [1.0]]  # in a mirror, aileron and rudder change sign
+_STICK_SIGNS = (-1.0, 1.0, -1.0, 1.0)  # in a mirror, aileron and rudder change sign
 
 
 def mlp(*widths: int, last_gain: float | None = None) -> nn.Sequential:
@@ -91,15 +91,25 @@ class Actor(nn.Module, ABC):
 
 
 class GaussianActor(Actor):
-    """The controller. Its exploration noise follows a schedule, and is not learned."""
+    """By default the controller. Its exploration noise follows a schedule, and is not learned.
+
+    In a mirror the features named in `lateral` change sign, and each output is multiplied by its entry in `signs`.
+    """
 
     noise: Tensor
 
-    def __init__(self, features: Sequence[Feature], masked: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        masked: Collection[str] = (),
+        lateral: Collection[str] = LATERAL,
+        signs: Sequence[float] = _STICK_SIGNS,
+    ) -> None:
         super().__init__(features, masked)
-        self.body = mlp(len(features), WIDTH, WIDTH, SURFACE_SIZE, last_gain=0.01)
-        self.register_buffer("noise", torch.ones(SURFACE_SIZE))
-        self._input_signs = [-1.0 if feature.name in LATERAL else 1.0 for feature in features]
+        self.body = mlp(len(features), WIDTH, WIDTH, len(signs), last_gain=0.01)
+        self.register_buffer("noise", torch.ones(len(signs)))
+        self._input_signs = [-1.0 if feature.name in lateral else 1.0 for feature in features]
+        self._output_signs = [[sign] for sign in signs]
         self._mirror([parameter.data for parameter in self.parameters()])
 
     def constrain_gradients(self) -> None:
@@ -114,12 +124,12 @@ class GaussianActor(Actor):
         half = WIDTH // 2
         first.lerp_(first.roll(half, 0) * first.new_tensor(self._input_signs), 0.5)
         second.lerp_(second.roll((half, half), (0, 1)), 0.5)
-        last.lerp_(last.roll(half, 1) * last.new_tensor(_STICK_SIGNS), 0.5)
+        last.lerp_(last.roll(half, 1) * last.new_tensor(self._output_signs), 0.5)
         for bias in (first_bias, second_bias):
             bias.lerp_(bias.roll(half), 0.5)
 
     def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
-        return torch.randn(*shape, SURFACE_SIZE, generator=generator) * self.noise
+        return torch.randn(*shape, len(self.noise), generator=generator) * self.noise
 
     def sample(self, outputs: Tensor, draws: Tensor) -> Tensor:
         return outputs + draws

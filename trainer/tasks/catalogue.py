@@ -11,10 +11,11 @@ from onboard.observation.conflict import policy_features
 from onboard.observation.control import control_features
 from onboard.observation.features import Feature
 from onboard.observation.pursuit import pursuit_features
+from onboard.observation.shadow import shadow_features
 from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Actor, GaussianActor, RecurrentActor
 from trainer.learn.ppo import Learner
-from trainer.tasks import control, maneuver, pursuit
+from trainer.tasks import control, maneuver, pursuit, shadow
 from trainer.tasks.recipe import Recipe
 
 
@@ -38,4 +39,5 @@ TASKS = {
         "game", policy_features, lambda recipe, masked: RecurrentActor(recipe.features(), masked), maneuver.plan
     ),
     "pursuit": Task("pursuit", pursuit_features, pursuit.actor, pursuit.plan),
+    "shadow": Task("shadow", shadow_features, shadow.actor, shadow.plan),
 }

@@ -1,10 +1,14 @@
 """What a run was asked to train. It is stored in the checkpoint, and a run resumes only under the same."""
 
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import msgspec
+
+from onboard.core import settings
 from onboard.core.errors import UserError
 from onboard.core.settings import NonNegative, Positive, Settings, Share
+from onboard.inference.bundle import Manifest
 from onboard.observation.features import Feature
 from sitl.airframes import Aircraft
 from trainer.learn.networks import Actor
@@ -13,8 +17,15 @@ if TYPE_CHECKING:
     from trainer.tasks.catalogue import Task
 
 CONTROLLER = "controller"  # the folder, in a policy's run, that holds a copy of the frozen controller's bundle
+AMENDMENTS = "amendments"  # the entry, in a run's extras, with the fields that its bundle's manifest takes from the run
 
 Smoothing = Literal["both", "sag", "penalty", "none"]
+
+
+def amended(manifest: Manifest, extras: dict[str, Any]) -> Manifest:
+    """The controller's manifest, with what a policy's run has settled. Its last policy's settings are dropped."""
+    fields = msgspec.to_builtins(manifest) | {"shadow": None} | extras.get(AMENDMENTS, {})
+    return settings.convert(fields, Manifest, "the run's checkpoint")
 
 
 class Recipe(Settings, frozen=True):

@@ -1,0 +1,44 @@
+"""The settings file of `skyherd run`. It imports nothing heavy, so that any command can read one quickly."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from onboard.core import settings
+from onboard.core.errors import UserError
+from onboard.core.settings import Positive, Settings
+from onboard.link.url import Url
+from onboard.runtime.setup import MAX_TEAM, System, Terms
+
+FORMAT = 1
+
+
+class Options(Settings, frozen=True):
+    format: int = FORMAT
+    connect: str | None = None
+    system: System = 1
+    team: Annotated[tuple[System, ...], msgspec.Meta(max_length=MAX_TEAM)] = ()
+    allocator: str = "default"
+    bundle: str = "shadow"  # a folder, or the name of a shipped bundle
+    key: str | None = None
+    fence: str | None = None
+    wait_s: Positive = 30.0
+    core: int = -1
+    shadow: Terms = Terms()
+
+
+def load_options(path: Path) -> Options:
+    """The file's paths are relative to it, and come back joined to its folder."""
+    data = settings.read(path, toml=True)
+    settings.require_format(data, FORMAT, path)
+    options = settings.convert(data, Options, path)
+    if options.connect is not None:
+        try:
+            Url.parse(options.connect)
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+    files = {"key": options.key, "fence": options.fence}
+    if "/" in options.bundle or (path.parent / options.bundle).is_dir():
+        files["bundle"] = options.bundle
+    return msgspec.structs.replace(options, **{key: str(path.parent / file) for key, file in files.items() if file})

@@ -1,0 +1,1 @@
+"""Keeping station on an intruding drone, at a stand-off distance."""

@@ -1,0 +1,1 @@
+"""The world of the shadow task: intruders, wind, tracks and the score."""
