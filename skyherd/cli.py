@@ -5,7 +5,20 @@ import sys
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands import evaluate, fly, maneuvers, physics, profile, replay, run, shadow, study, tracking, train
+from skyherd.commands import (
+    autopilot,
+    evaluate,
+    fly,
+    maneuvers,
+    physics,
+    profile,
+    replay,
+    run,
+    shadow,
+    study,
+    tracking,
+    train,
+)
 from skyherd.output import printable
 
 # The extra that brings each optional library.
@@ -26,6 +39,8 @@ app.command()(train.train)
 app.command()(train.export)
 app.command()(fly.fly)
 app.command()(run.run)
+app.command()(autopilot.preflight)
+app.command()(autopilot.loiter)
 app.command()(physics.physics)
 app.command()(profile.profile)
 app.command()(replay.replay)

@@ -8,11 +8,13 @@ import sys
 
 import numpy as np
 import pytest
+import typer
 from hypothesis import given
 from hypothesis import strategies as st
 
 from onboard.autopilot import messages
 from onboard.autopilot.commander import Commander
+from onboard.autopilot.dialogue import Dialogue
 from onboard.autopilot.duty import board, on_duty
 from onboard.autopilot.loiter import send_to_loiter
 from onboard.autopilot.messages import CHANGE_ALTITUDE, CHANGE_HEADING, CHANGE_SPEED, LOITER, command
@@ -22,6 +24,7 @@ from onboard.core.layout import AIRSPEED, DOWN, EAST, NORTH, ROLL, STATE_SIZE, V
 from onboard.link.frames import Encoder
 from onboard.link.messages import ATTITUDE, COMPANION, GUIDED, HEARTBEAT, mavlink
 from sitl.vehicle.streams import Streams
+from skyherd.commands import autopilot as commands
 from tests.sitl.bench import AIRFRAME, Bench
 
 ACCEPTED, DENIED, FAILED = mavlink.MAV_RESULT_ACCEPTED, mavlink.MAV_RESULT_DENIED, mavlink.MAV_RESULT_FAILED
@@ -158,7 +161,8 @@ def test_a_loop_that_fails_feeds_the_watchdog_until_then_and_ends_in_loiter(benc
 
 
 def test_loiter_loads_no_kernel():
-    code = "import sys, onboard.autopilot.loiter; sys.exit('numba' in sys.modules)"
+    code = "import sys, skyherd.cli, onboard.autopilot.loiter, onboard.link.lease, onboard.runtime.options; "
+    code += "sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -205,3 +209,30 @@ def test_any_other_autopilot_is_refused_and_sent_no_command(bench, kind, autopil
         with pytest.raises(UserError, match=f"{cause}.*only ArduPlane"):
             attempt()
     assert set(heard) == {HEARTBEAT.id}
+
+
+@pytest.fixture
+def link_options(bench, monkeypatch):
+    monkeypatch.setattr(Dialogue.__init__, "__defaults__", (bench.wait,))
+    return "--connect", f"udpout:{bench.vehicle.port}"
+
+
+def test_the_preflight_command(bench, link_options, cli, capsys):
+    assert cli("preflight", *link_options).items() >= {"passed": True, "fence": "ok", "simulated": True}.items()
+    assert "only a shadow bundle" in cli("preflight", *link_options, "--bundle", "game", refused=True)
+    assert "--connect" in cli("preflight", refused=True)
+    assert "vehicle 1 is there" in cli("preflight", *link_options, "--system", 2, "--wait", 1, refused=True)
+    bench.wait(2)
+    bench.autopilot.parameters["FENCE_ENABLE"] = 0
+    with pytest.raises(typer.Exit) as stopped:
+        commands.preflight(connect=link_options[1])
+    assert stopped.value.exit_code == 1 and "set FENCE_ENABLE to 1" in capsys.readouterr().out
+
+
+def test_under_systemd_the_loiter_command_acts_only_on_a_runtimes_mark(bench, link_options, cli, tmp_path, monkeypatch):
+    (settings := tmp_path / "settings.toml").write_text(f'format = 1\nconnect = "{link_options[1]}"')
+    monkeypatch.setenv("RUNTIME_DIRECTORY", str(tmp_path))
+    assert not cli("loiter", "--settings", settings)["changed"] and bench.autopilot.mode == GUIDED
+    (tmp_path / "steering-1").touch()
+    assert cli("loiter", "--settings", settings) == {"mode": "LOITER", "changed": True}
+    assert not (tmp_path / "steering-1").exists()
