@@ -9,6 +9,7 @@ setup: .venv/.sitl
 
 demo: setup
 	$(BIN)/skyherd fly 3v3
+	$(BIN)/skyherd fly airport
 
 test: .venv/.dev
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile

@@ -10,6 +10,7 @@ from skyherd.commands import (
     evaluate,
     fly,
     maneuvers,
+    operator,
     physics,
     profile,
     replay,
@@ -39,6 +40,7 @@ app.command()(train.train)
 app.command()(train.export)
 app.command()(fly.fly)
 app.command()(run.run)
+app.command()(operator.operator)
 app.command()(autopilot.preflight)
 app.command()(autopilot.loiter)
 app.command()(physics.physics)

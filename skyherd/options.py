@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from onboard.core.errors import UserError
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of every random draw.")]
 BundlePath = Annotated[
@@ -21,3 +23,10 @@ def check_duration(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < float("inf"):
         raise typer.BadParameter("give a positive number of seconds")
     return seconds
+
+
+def system_ids(text: str, option: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(part) for part in text.replace(",", " ").split())
+    except ValueError:
+        raise UserError(f"{option} takes system ids such as 2,3, not {text!r}") from None

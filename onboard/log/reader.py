@@ -10,7 +10,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -28,6 +28,7 @@ from onboard.log.schemas import (
     DECISION_TOPIC,
     FORMAT,
     METADATA,
+    OPERATOR_TOPIC,
     STATUS_TOPIC,
     TICK,
     TICK_TOPIC,
@@ -35,6 +36,9 @@ from onboard.log.schemas import (
     Status,
     decision_record,
 )
+from onboard.operator.journal import Entry
+
+T = TypeVar("T")
 
 _STAMP_SIZE = 8
 _MAX_RECORD_BYTES = 1 << 20
@@ -98,17 +102,24 @@ class FlightLog:
         return record.table(b"".join(self._contents(topic)))
 
     def statuses(self) -> list[Status]:
-        statuses = []
-        with contextlib.suppress(msgspec.DecodeError):
-            for message in self._contents(STATUS_TOPIC):
-                statuses.append(msgspec.json.decode(message, type=Status))
-        return statuses
+        return self._decoded(STATUS_TOPIC, Status)
+
+    def entries(self) -> list[Entry]:
+        """What happened to tracks, and what operators did. A game has none."""
+        return self._decoded(OPERATOR_TOPIC, Entry)
 
     def stamps_ns(self) -> NDArray[np.int64]:
         """The time of day of each tick."""
         with mapped(self.path) as data:
             stamps = [data[start - _MCAP_STAMP_SIZE : start] for start in self._places[TICK_TOPIC][::2]]
         return np.frombuffer(b"".join(stamps), "<i8")
+
+    def _decoded(self, topic: str, kind: type[T]) -> list[T]:
+        records = []
+        with contextlib.suppress(msgspec.DecodeError):
+            for message in self._contents(topic):
+                records.append(msgspec.json.decode(message, type=kind))
+        return records
 
     def _contents(self, topic: str) -> list[bytes]:
         places = self._places[topic]

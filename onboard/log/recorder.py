@@ -16,7 +16,9 @@ from onboard.log.folders import log_files
 from onboard.log.records import Records
 from onboard.log.schemas import (
     DECISION_TOPIC,
+    ENTRY_SCHEMA,
     METADATA,
+    OPERATOR_TOPIC,
     STATUS_SCHEMA,
     STATUS_TOPIC,
     TICK,
@@ -44,6 +46,8 @@ class Recorder:
         self._tick = self._channel(TICK_TOPIC, "cdr", TICK.name, "ros2msg", TICK.schema)
         self._decision = self._channel(DECISION_TOPIC, "cdr", decision.name, "ros2msg", decision.schema)
         self._status = self._channel(STATUS_TOPIC, "json", "skyherd.Status", "jsonschema", STATUS_SCHEMA)
+        self._operator = self._channel(OPERATOR_TOPIC, "json", "skyherd.Entry", "jsonschema", ENTRY_SCHEMA)
+        self._entries = agent.entries
         self._start_ns = self._now_ns = time.time_ns()
         self._next_flush, self._stopped = 0, False
 
@@ -61,6 +65,8 @@ class Recorder:
             add(self._decision, now_ns, decision, now_ns)
         if status := records.status(index):
             add(self._status, now_ns, msgspec.json.encode(status), now_ns)
+        for entry in self._entries:
+            add(self._operator, now_ns, msgspec.json.encode(entry), now_ns)
         add(self._tick, now_ns, records.tick(index, len(received), len(sent), tick_ns), now_ns)
         if index >= self._next_flush:
             self._next_flush = index + int(FLUSH_S * self._rate_hz)

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onboard.core.settings import Settings
+from onboard.operator.journal import Entry
 from onboard.runtime.setup import Setup
 
 FORMAT = 1
 METADATA = "skyherd"
-TICK_TOPIC, DECISION_TOPIC, STATUS_TOPIC = "/tick", "/decision", "/status"
+TICK_TOPIC, DECISION_TOPIC, STATUS_TOPIC, OPERATOR_TOPIC = "/tick", "/decision", "/status", "/operator"
 
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
 _CODES = {"float64": "d", "float32": "f", "uint32": "I"}
@@ -45,7 +46,9 @@ class Status(Settings, frozen=True):
     maneuver: str = ""  # from the manoeuvre filter, while telemetry is fresh
 
 
-STATUS_SCHEMA = json.dumps(msgspec.json.schema_components([Status])[1]["Status"]).encode()
+STATUS_SCHEMA, ENTRY_SCHEMA = (
+    json.dumps(msgspec.json.schema_components([kind])[1][kind.__name__]).encode() for kind in (Status, Entry)
+)
 
 
 class Record:

@@ -8,14 +8,16 @@ import numpy as np
 
 from onboard.core.airframe import Record
 from onboard.core.errors import UserError
-from onboard.core.geometry import air_heading, clamp, norm, triple, wrap
+from onboard.core.geometry import Vector, air_heading, clamp, norm, triple, wrap
 from onboard.core.jit import kernel
-from onboard.core.layout import ALTITUDE, COMMAND_SIZE, DOWN, HEADING, SPEED, Bools, Floats, Floats32, Ints
+from onboard.core.layout import AIRSPEED, ALTITUDE, COMMAND_SIZE, DOWN, HEADING, SPEED, Bools, Floats, Floats32, Ints
 from onboard.inference.bundle import Bundle, Manifest
 from onboard.observation.features import Feature
 from onboard.observation.shadow import REACH_S, observe_shadow, shadow_features
 from onboard.pilot.kind import Kind
 from onboard.pilot.policies import Maneuver, maneuver_graph
+from onboard.safety.escape import LEVEL, escape_slope
+from onboard.safety.events import escaping
 from onboard.safety.fence import Fence
 from onboard.shadow.laws import classical_demand, demand_limits, within_reach
 from onboard.shadow.modes import Mode
@@ -120,6 +122,22 @@ class Shadow(Kind):
     def steer(self, pilot: "Pilot", own: Floats) -> None:
         plans = (self._shadowing, self.airframe, own, self.modes, self._plans)
         _steer(*plans, self._classical, pilot.steps, self.demand, pilot.command)
+
+    def for_autopilot(self, pilot: "Pilot", own: Floats, row: int) -> Vector:
+        """The demand of whoever the monitor lets fly: the follower, the classical one at a fault, or an escape."""
+        mode, recovery = pilot.monitor.mode.item(row), pilot.monitor.recovery[row]
+        return _permitted(own[row], mode, recovery, self.demand[row], self._classical[row], self.airframe)
+
+
+@kernel
+def _permitted(own: Floats, mode: int, recovery: Floats, demand: Floats, classical: Floats, airframe: Record) -> Vector:
+    if not escaping(mode):
+        return triple(classical if mode else demand, HEADING)
+    turn, climb, stall_mps = recovery[1], recovery[2], float(airframe.stall_mps)
+    slope = escape_slope(int(LEVEL + turn + 3 * climb), -own[DOWN], own[AIRSPEED], stall_mps, airframe)
+    return within_reach(
+        (turn * demand_limits(airframe)[0], slope * own[AIRSPEED], float(airframe.cruise_mps)), airframe
+    )
 
 
 @kernel

@@ -1,12 +1,12 @@
 """One tick: frames in, messages out. Sockets, files and the time of day stay outside, so a log can be replayed."""
 
+from collections.abc import Sequence
 from time import perf_counter_ns
 
-from onboard.allocation.allocators import make_allocator
-from onboard.core.errors import UserError
+from onboard.allocation.allocators import Allocator, make_allocator
 from onboard.core.geodesy import LocalFrame
 from onboard.core.geometry import density_ratio
-from onboard.core.layout import NO_TRACK, TIME
+from onboard.core.layout import NO_TRACK, TIME, Floats
 from onboard.explain.narrator import Narrator
 from onboard.inference.bundle import Bundle
 from onboard.link.encoding import companion_heartbeat, stick_override, stick_release
@@ -17,13 +17,12 @@ from onboard.link.messages import (
     COMMANDS,
     COMPANION,
     ENGAGE,
-    HEARTBEAT,
     STATUS_TEXT,
     TRACK,
-    TUNNEL,
     Message,
     mavlink,
 )
+from onboard.operator.journal import Entry
 from onboard.pilot.pilot import Pilot
 from onboard.runtime.mode_display import ModeDisplay
 from onboard.runtime.setup import Setup
@@ -36,25 +35,24 @@ from onboard.safety.fence import Fence
 _FULL_HOLD_S = 1.0
 
 
-def require_flyable(bundle: Bundle) -> None:
-    """This runtime takes every track outside its team as followable, which only a game may do."""
-    if bundle.manifest.task == "shadow":
-        raise UserError(
-            f"{bundle.path} is a shadow bundle, which follows only drones that an operator has approved, "
-            "and this runtime takes no approvals; `skyherd evaluate shadow` flies it"
-        )
-
-
 class Agent:
-    """After a tick, `control_ns`, `maneuver_ns` and `allocate_ns` say how long each stage took, or 0 if it was idle."""
+    """After a tick, `control_ns`, `maneuver_ns` and `allocate_ns` say how long each stage took, or 0 if it was idle.
+
+    This class flies the games, with sticks. A shadow bundle always gets a `ShadowAgent`, which needs approvals.
+    """
+
+    entries: Sequence[Entry] = ()  # what the operator's journal gained in the last tick
+
+    def __new__(cls, bundle: Bundle, setup: Setup) -> "Agent":
+        from onboard.runtime.shadow_agent import ShadowAgent  # which is built on this class
+
+        return super().__new__(ShadowAgent if bundle.manifest.task == "shadow" else Agent)
 
     def __init__(self, bundle: Bundle, setup: Setup) -> None:
-        require_flyable(bundle)
         manifest, frame = bundle.manifest, LocalFrame(*setup.origin_deg)
         self.bundle, self.setup, self.rate_hz = bundle, setup, manifest.rates.control_hz
-        self.telemetry, self.supervisor = Telemetry(frame), Supervisor()
-        self.tracks = Tracks(setup, frame, self.telemetry.clock, manifest.tracking.max_age_s)
-        allocator = make_allocator(setup.allocator, manifest.airframe)
+        self.supervisor = Supervisor()
+        self.telemetry, self.tracks, allocator = self._equip(frame)
         self.pilot = Pilot(bundle, self.tracks.picture, allocator, fence=Fence.from_data(setup.fence or []))
         self.team = Team(setup, self.tracks, self.pilot.assignment)
         self._display = ModeDisplay(self.pilot.kind.mode_names)
@@ -67,7 +65,7 @@ class Agent:
 
     def tick(self, index: int, frames: list[Frame]) -> list[Message]:
         """`index` counts control periods, skipped ones included: it is the runtime's clock."""
-        now_s, supervisor, system = index / self.rate_hz, self.supervisor, self.setup.system
+        now_s, supervisor = index / self.rate_hz, self.supervisor
         before, was_engaged = supervisor.state, supervisor.engaged
         self.control_ns = self.maneuver_ns = self.allocate_ns = 0
         outbox = self._read(frames, now_s)
@@ -82,16 +80,20 @@ class Agent:
                 self._engage(index, now_s)
             self._fly(index, now_s, outbox)
         elif was_engaged:
-            outbox.append(stick_release(system))
+            outbox += self.parting()
         if supervisor.state is not before:
             outbox.append(_announcement(supervisor.state, faults))
             self._next_heartbeat = index
         if index >= self._next_heartbeat:
             self._next_heartbeat = _next_multiple(index, self._maneuver_ticks)
-            outbox.append(companion_heartbeat(supervisor.engaged))
+            outbox.append(companion_heartbeat(supervisor.engaged and self.team.available))
         if index >= self.narrator.due:
             self.narrator.step(index, self.telemetry.state, faults, outbox)
         return outbox
+
+    def parting(self) -> list[Message]:
+        """What gives the vehicle back to its autopilot."""
+        return [stick_release(self.setup.system)]
 
     def warm_up(self) -> None:
         """Compile or load every kernel, and run both graphs."""
@@ -102,6 +104,12 @@ class Agent:
         pilot.allocate()
         pilot.control(own, pilot.everyone)
 
+    def _equip(self, frame: LocalFrame) -> tuple[Telemetry, Tracks, Allocator]:
+        manifest, telemetry = self.bundle.manifest, Telemetry(frame)
+        max_age_s = manifest.tracking.max_age_s
+        tracks = Tracks(self.setup, frame, telemetry.clock, max_age_s, 2 * max_age_s)
+        return telemetry, tracks, make_allocator(self.setup.allocator, manifest.airframe)
+
     def _read(self, frames: list[Frame], now_s: float) -> list[Message]:
         ours, readers, replies = self.setup.system, self.telemetry.readers, []
         self.telemetry.begin_tick()
@@ -111,10 +119,7 @@ class Agent:
             elif message_id == TRACK.id:
                 self.tracks.read(payload, now_s)
             elif component == COMPANION and system != ours:
-                if message_id == HEARTBEAT.id:
-                    self.team.read_heartbeat(system, payload, now_s)
-                elif message_id == TUNNEL.id:
-                    self.team.read_assignment(system, payload, now_s)
+                self.team.read(message_id, system, payload, now_s)
             elif message_id in COMMANDS:
                 enable, _, command, *target = COMMANDS[message_id].unpack(payload)
                 if target == [ours, COMPANION]:
@@ -133,7 +138,7 @@ class Agent:
         self._next_maneuver = self._next_allocation = index
 
     def _fly(self, index: int, now_s: float, outbox: list[Message]) -> None:
-        pilot, own = self.pilot, self.telemetry.state
+        pilot = self.pilot
         if self._conferring:  # on the tick after a manoeuvre, to spread the load
             self._conferring = False
             self._confer(index, now_s, outbox)
@@ -141,17 +146,20 @@ class Agent:
                 self._display.show(pilot.kind.mode(0), now_s, outbox)
         if index >= self._next_maneuver:
             self._next_maneuver, self._conferring = _next_multiple(index, self._maneuver_ticks), True
-            self._maneuver(now_s)
-        start = perf_counter_ns()
-        pilot.control(own, pilot.everyone)
+            self._maneuver(self.telemetry.state, now_s)
+        self._command(now_s, outbox)
+
+    def _command(self, now_s: float, outbox: list[Message]) -> None:
+        start, pilot = perf_counter_ns(), self.pilot
+        pilot.control(self.telemetry.state, pilot.everyone)
         self.control_ns = perf_counter_ns() - start
         outbox.append(stick_override(self.setup.system, pilot.surfaces[0].tolist()))
 
-    def _maneuver(self, now_s: float) -> None:
+    def _maneuver(self, own: Floats, now_s: float) -> None:
         start, telemetry, tracks = perf_counter_ns(), self.telemetry, self.tracks
         report = tracks.reports[0, tracks.own_slot]
         report[:TIME], report[TIME] = telemetry.state[0, :TIME], telemetry.position_s
-        self.pilot.maneuver(telemetry.clock.flight_s(now_s), telemetry.state, tracks.reports)
+        self.pilot.maneuver(telemetry.clock.flight_s(now_s), own, tracks.reports)
         self.maneuver_ns = perf_counter_ns() - start
 
     def _confer(self, index: int, now_s: float, outbox: list[Message]) -> None:
@@ -159,13 +167,17 @@ class Agent:
         promoted, due = team.elect(now_s), index >= self._next_allocation
         if due:
             self._next_allocation = _next_multiple(index, self._allocation_ticks)
-            for slot in self.tracks.expire(self.telemetry.clock.flight_s(now_s)):
-                pilot.assignment[pilot.assignment == slot] = NO_TRACK
+            self._forget(now_s)
         if promoted or (due and team.must_allocate(now_s)):
             start = perf_counter_ns()
             pilot.allocate()
             self.allocate_ns = perf_counter_ns() - start
         outbox += team.broadcast()
+
+    def _forget(self, now_s: float) -> None:
+        assignment = self.pilot.assignment
+        for slot in self.tracks.expire(self.telemetry.clock.flight_s(now_s)):
+            assignment[assignment == slot] = NO_TRACK
 
 
 def _next_multiple(index: int, period: int) -> int:

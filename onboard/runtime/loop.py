@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter_ns
 
-from onboard.link.encoding import stick_release
 from onboard.link.link import Link
 from onboard.log.recorder import Recorder
 from onboard.runtime.agent import Agent
@@ -23,7 +22,7 @@ def fly(
     running: Callable[[], bool],
     rehearsal: Rehearsal | None = None,
 ) -> Counters:
-    """Tick while `running()`, with logs in `folder`. However it ends, the autopilot gets the sticks back."""
+    """Tick while `running()`, with logs in `folder`. However it ends, the autopilot gets the vehicle back."""
     counters, supervisor = Counters(), agent.supervisor
     control, maneuver, allocate, tick = (counters.stages[stage].add for stage in STAGES)
     with contextlib.closing(Recorder(folder, agent, pacer.deadlines)) as recorder:
@@ -50,7 +49,7 @@ def fly(
                     rehearsal.remember(received)
         finally:
             if supervisor.engaged:
-                recorder.record_parting(link.send([stick_release(agent.setup.system)]))
+                recorder.record_parting(link.send(agent.parting()))
     counters.deadline_misses, counters.log_error = pacer.misses, recorder.error
     counters.dropped.update(link.dropped())
     return counters

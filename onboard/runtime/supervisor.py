@@ -14,7 +14,9 @@ from enum import IntEnum, IntFlag
     STUCK_TELEMETRY,
     TEAM_SPLIT,
     TRACKS_FULL,
-) = (1 << bit for bit in range(9))
+    COMMANDS_REFUSED,
+    UNFENCED,
+) = (1 << bit for bit in range(11))
 
 
 class Fault(IntFlag):
@@ -25,11 +27,14 @@ class Fault(IntFlag):
     REBOOT = REBOOT
     # This one suspends us.
     STALE_TELEMETRY = STALE_TELEMETRY
-    # The rest are reported. A refused sample does not count as fresh, so a run of them ends in STALE_TELEMETRY.
+    # The next four are reported. A refused sample does not count as fresh, so a run of them ends in STALE_TELEMETRY.
     BAD_TELEMETRY = BAD_TELEMETRY  # NaN, out of range, or at odds with the other measurements
     STUCK_TELEMETRY = STUCK_TELEMETRY
     TEAM_SPLIT = TEAM_SPLIT  # a teammate is in the air, and silent
     TRACKS_FULL = TRACKS_FULL
+    # These two take away a vehicle that is flown through its autopilot.
+    COMMANDS_REFUSED = COMMANDS_REFUSED  # denied or ignored
+    UNFENCED = UNFENCED  # the autopilot's own fence is off
 
 
 class State(IntEnum):
@@ -41,7 +46,7 @@ class State(IntEnum):
 
 RESUME_S = 1.0
 
-_RELEASING = NOT_SIMULATED | NOT_GUIDED | NO_HEARTBEAT | REBOOT
+_RELEASING = NOT_SIMULATED | NOT_GUIDED | NO_HEARTBEAT | REBOOT | COMMANDS_REFUSED | UNFENCED
 
 
 class Supervisor:

@@ -26,7 +26,7 @@ _ACTIVE: int = mavlink.MAV_STATE_ACTIVE
 class Team:
     def __init__(self, setup: Setup, tracks: Tracks, assignment: Ints) -> None:
         self.leader = setup.team[0]
-        self.split = False
+        self.split, self.available = False, True
         self._system, self._members, self._tracks = setup.system, setup.team, tracks
         self._assignment = assignment[0].data
         self._kind, self._live = tracks.picture.kind[0].data, tracks.picture.live[0].data
@@ -38,6 +38,18 @@ class Team:
         """Teammates get the benefit of the doubt, so that a team that starts together starts with one leader."""
         self._heard_s = dict.fromkeys(self._members, now_s)
         self._orders_s = now_s
+
+    def read(self, message_id: int, sender: int, payload: bytes, now_s: float) -> None:
+        """A message from another system's companion."""
+        if message_id == HEARTBEAT.id:
+            self.read_heartbeat(sender, payload, now_s)
+        elif message_id == TUNNEL.id:
+            self.read_assignment(sender, payload, now_s)
+
+    def offer(self, available: bool) -> None:
+        """Whether the team may count on us while we fly. Our heartbeat tells the others."""
+        self.available = available
+        (self._standing_by.discard if available else self._standing_by.add)(self._system)
 
     def read_heartbeat(self, sender: int, payload: bytes, now_s: float) -> None:
         if sender in self._heard_s:

@@ -8,7 +8,7 @@ import numpy as np
 
 from onboard.core.geodesy import LocalFrame
 from onboard.core.geometry import GRAVITY, density_ratio
-from onboard.core.layout import AIRSPEED, ALPHA, LOAD, NORTH, ROLL, STATE_SIZE
+from onboard.core.layout import AIRSPEED, ALPHA, DOWN, LOAD, NORTH, ROLL, STATE_SIZE
 from onboard.link.encoding import INT16_MAX
 from onboard.link.messages import AIR_DATA, ARMED, ATTITUDE, FLOW_ANGLES, GUIDED, HEARTBEAT, IMU, POSITION, SIMULATED
 from onboard.runtime.clock import Stamp, VehicleClock
@@ -38,7 +38,10 @@ _store_one, _store_two, _store_six = (struct.Struct(f"{count}d").pack_into for c
 class Telemetry:
     """`readers` has a function for each message id, which takes the payload and the runtime's time."""
 
-    def __init__(self, frame: LocalFrame) -> None:
+    stale_s = STALE_S
+
+    def __init__(self, frame: LocalFrame, ground_m: float = 0.0) -> None:
+        self.ground_m = ground_m  # above sea level; altitudes in `state` are above it
         self.state = np.zeros((1, STATE_SIZE))
         self.clock = VehicleClock()
         self.position_s = -math.inf  # the flight time of the position in `state`
@@ -57,11 +60,15 @@ class Telemetry:
         self._last_attitude, self._last_motion = b"", (0.0,) * 6
         self._ground_mps = 0.0
 
+    @property
+    def altitude_m(self) -> float:
+        return -float(self.state[0, DOWN])
+
     def faults(self, now_s: float) -> int:
         faults = self._standing | self._passing
         if now_s - self._heartbeat_s > HEARTBEAT_S:
             faults |= NO_HEARTBEAT
-        if now_s - min(self._heard_s) > STALE_S:
+        if now_s - min(self._heard_s) > self.stale_s:
             faults |= STALE_TELEMETRY
         if now_s - self._refused_s <= STALE_S:
             faults |= self._refused
@@ -103,10 +110,10 @@ class Telemetry:
         boot_ms, lat, lon, altitude_mm, _, cm_north, cm_east, cm_down, _ = POSITION.unpack(payload)
         time_s = self.clock.time_of(boot_ms)
         dt = time_s - self.position_s
-        if not self.clock.started or dt <= 0.0 or time_s > self.clock.flight_s(now_s) + STALE_S:
+        if not self.clock.started or dt <= 0.0 or time_s > self.clock.flight_s(now_s) + self.stale_s:
             return
         north, east = self._frame.to_local(lat / 1e7, lon / 1e7)
-        down, v_north, v_east = altitude_mm / -1e3, cm_north / 100, cm_east / 100
+        down, v_north, v_east = self.ground_m - altitude_mm / 1e3, cm_north / 100, cm_east / 100
         # An axis stops at 327 m/s. The ground speed is a float, and gives the rest.
         if abs(cm_north) >= INT16_MAX:
             v_north = math.copysign(math.sqrt(max(self._ground_mps**2 - v_east**2, v_north**2)), v_north)
@@ -142,3 +149,21 @@ class Telemetry:
     def _imu(self, payload: bytes, now_s: float) -> None:
         _store_one(self._memory, 8 * LOAD, IMU.unpack(payload)[1] / -1e3)
         self._heard_s[_IMU] = now_s
+
+
+class AutopilotTelemetry(Telemetry):
+    """From a vehicle, real or simulated, that flies its own inner loops. Its load is that of a level turn."""
+
+    stale_s = 1.0
+
+    def __init__(self, frame: LocalFrame, ground_m: float) -> None:
+        super().__init__(frame, ground_m)
+        self.objections = 0  # the faults that its answers to our commands show
+        del self.readers[FLOW_ANGLES.id], self.readers[IMU.id], self._heard_s[_FLOW_ANGLES:]
+
+    def faults(self, now_s: float) -> int:
+        return super().faults(now_s) & ~NOT_SIMULATED | self.objections
+
+    def _attitude(self, payload: bytes, now_s: float) -> None:
+        super()._attitude(payload, now_s)
+        self.state[0, LOAD] = 1.0 / max(math.cos(self.state[0, ROLL]), 0.5)

@@ -16,7 +16,7 @@ from onboard.runtime.setup import MAX_ADDRESS, Setup
 _UAV: int = mavlink.ADSB_EMITTER_TYPE_UAV
 _STAMP_FLAGS: int = IS_SIMULATED | mavlink.ADSB_FLAGS_VALID_SQUAWK
 _STAMP_RANGE_S = 30
-_AHEAD_S = 0.5  # our clock lags by this much at most, when its own messages are lost
+AHEAD_S = 0.5  # our clock lags by this much at most, when its own messages are lost
 _RAD_PER_CDEG = math.radians(0.01)
 _REPORT = struct.Struct(f"{REPORT_SIZE}d")
 
@@ -24,7 +24,8 @@ _REPORT = struct.Struct(f"{REPORT_SIZE}d")
 class Tracks:
     """The team has the first slots. Only a simulated UAV is followable; anything else is traffic."""
 
-    def __init__(self, setup: Setup, frame: LocalFrame, clock: VehicleClock, max_age_s: float) -> None:
+    def __init__(self, setup: Setup, frame: LocalFrame, clock: VehicleClock, max_age_s: float, kept_s: float) -> None:
+        """A track is flown on for `max_age_s` after its last report, and keeps its slot for `kept_s`."""
         slots, self._members = setup.slots, len(setup.team)
         self.slot_of = {system: slot for slot, system in enumerate(setup.team)}
         self.addresses = setup.team + [0] * (slots - self._members)
@@ -40,7 +41,7 @@ class Tracks:
         self.picture.kind[0, : self._members] = TEAMMATE
         self.gone: set[int] = set()  # slots
         self.full_s = -math.inf  # when a track last found no slot
-        self._frame, self._clock, self._max_age_s = frame, clock, max_age_s
+        self._frame, self._clock, self._max_age_s, self._kept_s = frame, clock, max_age_s, kept_s
         self._memory, self._kind = self.reports.data.cast("B"), self.picture.kind[0].data
         self._times = [-math.inf] * slots
         self._free = list(range(slots - 1, self._members - 1, -1))
@@ -48,12 +49,9 @@ class Tracks:
     def read(self, payload: bytes, now_s: float) -> None:
         address, lat, lon, altitude_mm, course, speed, climb, flags, stamp, _, emitter, age_s = TRACK.unpack(payload)
         clock, slot, gone = self._clock, self.slot_of.get(address), age_s == GONE_S
-        time_s = flight_s = clock.flight_s(now_s)
-        if flags & _STAMP_FLAGS == IS_SIMULATED and (gone or age_s < _STAMP_RANGE_S):
-            time_s = clock.time_of(stamp)
-        elif not gone:
-            time_s -= age_s
-        if slot == self.own_slot or not (clock.started and -_AHEAD_S <= flight_s - time_s <= self._max_age_s):
+        flight_s = clock.flight_s(now_s)
+        time_s = self._time_of(flags, stamp, 0 if gone else age_s, flight_s)
+        if slot == self.own_slot or not (clock.started and -AHEAD_S <= flight_s - time_s <= self._max_age_s):
             return
         if slot is not None and time_s <= self._times[slot]:
             return
@@ -64,14 +62,8 @@ class Tracks:
             return
         if flags & HAS_POSITION != HAS_POSITION or abs(lat) > 900_000_000 or abs(lon) > 1_800_000_000:
             return
-        if slot is None:
-            if not 0 < address <= MAX_ADDRESS:
-                return
-            if not self._free:
-                self.full_s = now_s
-                return
-            slot = self.slot_of[address] = self._free.pop()
-            self.addresses[slot] = address
+        if slot is None and (not 0 < address <= MAX_ADDRESS or (slot := self._claim(address, now_s)) is None):
+            return
         if slot >= self._members:
             self._kind[slot] = FOLLOWABLE if emitter == _UAV and flags & IS_SIMULATED else TRAFFIC
         north, east = self._frame.to_local(lat / 1e7, lon / 1e7)
@@ -92,7 +84,7 @@ class Tracks:
 
     def expire(self, flight_s: float) -> list[int]:
         """Free, and return, the slots of tracks that the pilot has long since dropped."""
-        oldest_s = flight_s - 2 * self._max_age_s
+        oldest_s = flight_s - self._kept_s
         expired = [s for s in self.slot_of.values() if s >= self._members and self._times[s] < oldest_s]
         for slot in expired:
             del self.slot_of[self.addresses[slot]]
@@ -101,3 +93,16 @@ class Tracks:
             self.gone.discard(slot)
             self._free.append(slot)
         return expired
+
+    def _time_of(self, flags: int, stamp: int, age_s: int, flight_s: float) -> float:
+        """When an ADSB_VEHICLE's position held."""
+        stamped = flags & _STAMP_FLAGS == IS_SIMULATED and age_s < _STAMP_RANGE_S
+        return self._clock.time_of(stamp) if stamped else flight_s - age_s
+
+    def _claim(self, address: int, now_s: float) -> int | None:
+        if not self._free:
+            self.full_s = now_s
+            return None
+        slot = self.slot_of[address] = self._free.pop()
+        self.addresses[slot] = address
+        return slot

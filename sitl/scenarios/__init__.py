@@ -9,23 +9,18 @@ from onboard.allocation.allocators import ALLOCATORS
 from onboard.core import settings
 from onboard.core.errors import UserError
 from onboard.core.settings import Settings
-from onboard.runtime.setup import MAX_TEAM, System
+from onboard.runtime.setup import MAX_TEAM, System, Terms
 from sitl.game.rules import Variant
 from sitl.scenarios.faults import AnyFault, Kill
+from sitl.scenarios.visitors import MAX_ACTS, MAX_VISITORS, Act, Visitor, check_visitors
 from sitl.tracking.starts import Start
 
 FORMAT = 1
 MAX_DURATION_S = 86_400.0
 MAX_FAULTS = 256
 
-_NAMES = {
-    "allocator",
-    "kind",
-    "mode",
-    "rules",
-    "sensor",
-    "start",
-}  # keys whose values are our words, in any letter case
+# The keys whose values are our words, in any letter case.
+_NAMES = {"action", "allocator", "category", "follower", "kind", "mode", "rules", "sensor", "source", "start"}
 
 
 class Side(Settings, frozen=True):
@@ -49,10 +44,10 @@ class Wind(Settings, frozen=True):
 
 
 class Scenario(Settings, frozen=True):
-    """Our vehicles have the system ids from 1, and theirs follow."""
+    """Our vehicles have the system ids from 1, and theirs follow. A shadow scenario has visitors in place of them."""
 
     ours: Side
-    theirs: Side
+    theirs: Side | None = None
     format: int = FORMAT
     duration_s: Annotated[float, msgspec.Meta(gt=0, le=MAX_DURATION_S)] = 600.0
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
@@ -65,9 +60,20 @@ class Scenario(Settings, frozen=True):
     forward: Annotated[int, msgspec.Meta(ge=1024, le=65_535)] | None = None  # a ground station's port, on loopback
     external: tuple[System, ...] = ()  # vehicles whose runtimes the user starts
     faults: Annotated[tuple[AnyFault, ...], msgspec.Meta(max_length=MAX_FAULTS)] = ()
+    visitors: Annotated[tuple[Visitor, ...], msgspec.Meta(max_length=MAX_VISITORS)] = ()
+    operator: Annotated[tuple[Act, ...], msgspec.Meta(max_length=MAX_ACTS)] = ()
+    shadow: Terms = Terms()
 
     def __post_init__(self) -> None:
-        named = [*self.external, *(system for fault in self.faults for system in fault.vehicles or ())]
+        if (self.theirs is None) != bool(self.visitors):
+            raise ValueError("give either `theirs`, for a game, or `visitors`, for the shadow task")
+        if self.theirs and (self.operator or self.shadow != Terms()):
+            raise ValueError("a game has no `operator` and no `shadow` settings")
+        if self.visitors and (self.start or self.rules != "standard"):
+            raise ValueError("the shadow task has no `rules` and no `start`")
+        check_visitors(self.visitors, self.operator, self.ours.size)
+        scripted: list[AnyFault | Act] = [*self.faults, *self.operator]
+        named = [*self.external, *(system for each in scripted for system in each.vehicles or ())]
         if (highest := max(named, default=0)) > self.vehicles:
             raise ValueError(f"there is no vehicle {highest}: this scenario's are 1 to {self.vehicles}")
         if self.start and self.vehicles > 2:
@@ -83,7 +89,7 @@ class Scenario(Settings, frozen=True):
 
     @property
     def vehicles(self) -> int:
-        return self.ours.size + self.theirs.size
+        return self.ours.size + (self.theirs.size if self.theirs else 0)
 
     def team_of(self, system: int) -> list[int]:
         first_of_theirs = self.ours.size + 1
@@ -92,7 +98,9 @@ class Scenario(Settings, frozen=True):
         )
 
     def allocator_of(self, system: int) -> str:
-        return (self.ours.allocator or "default") if system <= self.ours.size else (self.theirs.allocator or "nearest")
+        if self.theirs and system > self.ours.size:
+            return self.theirs.allocator or "nearest"
+        return self.ours.allocator or "default"
 
 
 def load_scenario(name: str, **overrides: object) -> Scenario:

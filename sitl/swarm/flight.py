@@ -20,19 +20,20 @@ from onboard.runtime.pacing import WallClock
 from onboard.runtime.realtime import PRIORITY, realtime
 from onboard.runtime.setup import Setup
 from onboard.runtime.signals import stop_requests
+from onboard.safety.fence import Fence
 from onboard.safety.fence_files import load_fence
 from sitl.airframes import RATE_HZ
-from sitl.game.rules import Fate
 from sitl.scenarios import Scenario
+from sitl.swarm.game import Game
+from sitl.swarm.patrol import Patrol
 from sitl.swarm.runtimes import Runtimes
 from sitl.swarm.world import World
 
 FORMAT = 1
 SUMMARY = "flight.json"
 
-Progress = Callable[[float, int, int], None]  # the flight's time, and how many of ours and of theirs are left
+Progress = Callable[[float, str], None]  # the flight's time, and how things stand
 
-_OUTCOMES = {1: "win", 0: "draw", -1: "loss"}
 _PROGRESS_S = 0.25
 
 
@@ -42,13 +43,19 @@ def fly(
     """Fly until one side is gone, the time is up or Ctrl-C, and leave the logs and this result in a folder."""
     if scenario.external and not paced:
         raise UserError("external runtimes keep their own time, so this scenario needs --realtime")
-    began_s, setups = time.monotonic(), _setups(scenario)
+    if (bundle.manifest.task == "shadow") != bool(scenario.visitors):
+        needed = (
+            "a shadow bundle" if scenario.visitors else "a game: a shadow bundle needs an operator, as in `airport`"
+        )
+        raise UserError(f"{bundle.path} is a {bundle.manifest.task} bundle, and this scenario is for {needed}")
+    began_s, origin = time.monotonic(), LocalFrame(scenario.origin.lat_deg, scenario.origin.lon_deg)
+    fence = load_fence(Path(scenario.fence), origin) if scenario.fence else Fence()
     with contextlib.ExitStack() as resources:
-        world = World(scenario, bundle, resources)
+        world = Game(scenario, bundle, resources) if scenario.theirs else Patrol(scenario, bundle, resources, fence)
         world.warm_up()
-        folder = flight_folder(out, f"{scenario.ours.size}v{scenario.theirs.size}")
+        folder = flight_folder(out, f"{scenario.ours.size}v{scenario.theirs.size}" if scenario.theirs else "shadow")
         runtimes = resources.enter_context(contextlib.closing(Runtimes(bundle, folder, paced)))
-        runtimes.start(setups, world.flying)
+        runtimes.start(_setups(scenario, fence), world.flying)
         stops = resources.enter_context(stop_requests())
         runtimes.await_answers(0.0)
         if paced and (refused := resources.enter_context(realtime(0, PRIORITY - 1))):
@@ -56,18 +63,19 @@ def fly(
         clock = WallClock(RATE_HZ) if paced else None
         last_step, shown_s = math.ceil(scenario.duration_s * RATE_HZ - 1e-6), -math.inf
         while world.steps < last_step and not stops:
-            if _step(world, runtimes, clock) and world.referee.over()[0]:
+            if _step(world, runtimes, clock) and world.over():
                 break
             if progress and time.monotonic() - shown_s >= _PROGRESS_S:
                 shown_s = time.monotonic()
-                progress(world.time_s, *(int(count[0]) for count in world.referee.left()))
+                progress(world.time_s, world.progress())
         results = runtimes.results()
     counters = Counters()
     for each in filter(None, results.values()):
         counters.merge(each)
     result = {
-        "outcome": "interrupted" if stops else _OUTCOMES[int(world.referee.outcome()[0])],
-        **_game(world),
+        **world.result(folder),
+        **({"outcome": "interrupted"} if stops else {}),
+        "sim_s": world.time_s,
         "wall_s": round(time.monotonic() - began_s, 2),
         "seed": scenario.seed,
         "realtime": paced,
@@ -100,27 +108,11 @@ def _step(world: World, runtimes: Runtimes, clock: WallClock | None) -> bool:
     return bool(leaving)
 
 
-def _setups(scenario: Scenario) -> list[Setup]:
-    origin = scenario.origin.lat_deg, scenario.origin.lon_deg
-    fence = load_fence(Path(scenario.fence), LocalFrame(*origin)).to_data() if scenario.fence else None
+def _setups(scenario: Scenario, fence: Fence) -> list[Setup]:
+    origin, slots = (scenario.origin.lat_deg, scenario.origin.lon_deg), scenario.vehicles + len(scenario.visitors)
+    zones, terms = fence.to_data() or None, scenario.shadow
     return [
-        Setup(system, scenario.team_of(system), origin, scenario.allocator_of(system), scenario.vehicles, fence)
+        Setup(system, scenario.team_of(system), origin, scenario.allocator_of(system), slots, zones, shadow=terms)
         for system in range(1, scenario.vehicles + 1)
         if system not in scenario.external
     ]
-
-
-def _game(world: World) -> dict[str, Any]:
-    referee = world.referee
-    ours, theirs = referee.left()
-    return {
-        "vehicles": referee.fate.shape[1],
-        "ours_left": int(ours[0]),
-        "theirs_left": int(theirs[0]),
-        "removed": [
-            {"vehicle": system, "fate": Fate(referee.fate[0, system - 1]).name.lower(), "time_s": time_s}
-            for system, time_s in world.left_s.items()
-        ],
-        "min_separation_m": float(referee.min_separation_m[0]),
-        "sim_s": world.time_s,
-    }

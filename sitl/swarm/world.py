@@ -1,22 +1,21 @@
-"""Every vehicle of a scenario, the air that they fly in, the radio between teammates, and the referee."""
+"""Every vehicle of a scenario, the air that they fly in, and the radio between teammates."""
 
 import contextlib
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from onboard.core.errors import UserError
-from onboard.core.layout import THROTTLE
+from onboard.core.layout import THROTTLE, Floats
 from onboard.inference.bundle import Bundle
 from sitl.airframes import RATE_HZ
 from sitl.bundles import aircraft_of
 from sitl.fleet.jsbsim_fleet import Fleet
-from sitl.game.rules import Fate, Referee
-from sitl.game.starts import head_on
 from sitl.scenarios import Scenario
 from sitl.scenarios.faults import Engage, Kill, ModeChange, Reboot, Split
 from sitl.swarm.weather import Weather
-from sitl.tracking.score import ScoreReferee
-from sitl.tracking.starts import draw_start
 from sitl.vehicle.autopilot import MODES, Autopilot
 from sitl.vehicle.sensors import Sighting
 from sitl.vehicle.vehicle import Vehicle
@@ -24,27 +23,20 @@ from sitl.vehicle.vehicle import Vehicle
 _FAREWELL_S = 3.0  # for how long a track is reported as gone
 
 
-class World:
+class World(ABC):
     """A step is `inject`, `transmit`, the runtimes' ticks, each vehicle's `listen`, and `advance`."""
 
-    def __init__(self, scenario: Scenario, bundle: Bundle, resources: contextlib.ExitStack) -> None:
+    def __init__(self, scenario: Scenario, bundle: Bundle, resources: contextlib.ExitStack, starts: Floats) -> None:
         rates, airframe, count = bundle.manifest.rates, bundle.manifest.airframe, scenario.vehicles
         if rates.control_hz != RATE_HZ:
             raise UserError(f"{bundle.path} controls at {rates.control_hz} Hz, and the simulator steps at {RATE_HZ}")
         self.steps, self._sighting_steps = 0, RATE_HZ // rates.maneuver_hz
-        sizes = scenario.ours.size, scenario.theirs.size
-        self.referee = (
-            ScoreReferee(airframe, 1, *sizes, 1 / rates.maneuver_hz)
-            if scenario.rules == "score"
-            else Referee(airframe, 1, *sizes, scenario.rules)
-        )
         self.left_s: dict[int, float] = {}  # when each vehicle left the flight
         self.fleet = fleet = Fleet(aircraft_of(bundle).jsbsim, count)
         self._surfaces, self._group = fleet.cruise_surfaces(), fleet.everyone
         self._weather = Weather(scenario.wind, count, airframe.performance.cruise_mps, 1 / RATE_HZ, scenario.seed)
         self.flying: dict[int, Vehicle] = {}
-        named, seed = scenario.start, scenario.seed
-        for row, start in enumerate(draw_start(airframe, named, seed) if named else head_on(airframe, *sizes, seed)):
+        for row, start in enumerate(starts):
             fleet.reset(row, start, wind_ned_mps=self._weather.steady_ned_mps)
             own = slice(row, row + 1)
             autopilot = Autopilot(row + 1, airframe, fleet.state[own], self._surfaces[own], 1 / RATE_HZ)
@@ -58,9 +50,21 @@ class World:
     def time_s(self) -> float:
         return self.steps / RATE_HZ
 
+    @abstractmethod
+    def over(self) -> bool:
+        """Asked when a vehicle has left the flight."""
+
+    @abstractmethod
+    def progress(self) -> str:
+        """A few words on how things stand."""
+
+    @abstractmethod
+    def result(self, folder: Path) -> dict[str, Any]:
+        """`outcome`, `vehicles`, `removed` and `min_separation_m` at least. The logs in `folder` are closed."""
+
     def warm_up(self) -> None:
-        """Compile the kernels that a step calls. The referee sees the start, and the autopilots take up their hold."""
-        self._judge()
+        """Compile the kernels that a step calls. The start is judged, and the autopilots take up their hold."""
+        self._remove(self._judge())
         for vehicle in self.flying.values():
             vehicle.autopilot.move_surfaces(0.0)
         self._surfaces[:] = self.fleet.cruise_surfaces()
@@ -102,7 +106,7 @@ class World:
                 self.fleet.set_wind(row, wind)
         self._group.step(self._surfaces)
         self.steps += 1
-        return [] if self.steps % self._sighting_steps else self._judge()
+        return [] if self.steps % self._sighting_steps else self._remove(self._judge())
 
     def _relay(self, sender: int, frames: list[bytes]) -> None:
         splits = [split for split in self._splits if split.lasts(self.time_s)]
@@ -110,10 +114,11 @@ class World:
             if system != sender and system in self.flying and not any(s.parts(sender, system) for s in splits):
                 self.flying[system].forwarded += frames
 
+    @abstractmethod
     def _judge(self) -> list[int]:
-        self.referee.judge(self.fleet.state[None], self.fleet.broken[None])
-        fates = self.referee.fate[0].tolist()
-        leaving = [system for system in self.flying if fates[system - 1] != Fate.FLYING]
+        """Called at the start and once a decision. Gives the vehicles that must leave the flight."""
+
+    def _remove(self, leaving: list[int]) -> list[int]:
         for system in leaving:
             del self.flying[system]
             self.left_s[system] = self.time_s

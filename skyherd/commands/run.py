@@ -4,33 +4,69 @@ import contextlib
 import math
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.options import BundlePath, Json, LogFolder, check_duration
+from skyherd.options import BundlePath, Json, LogFolder, check_duration, system_ids
 from skyherd.output import printable, show
+
+if TYPE_CHECKING:
+    from onboard.runtime.options import Options
 
 
 def run(
     connect: Annotated[
-        str, typer.Option(help="udpin:[HOST:]PORT, udpout:[HOST:]PORT, tcp:[HOST:]PORT or serial:DEVICE[,BAUD].")
-    ],
-    system: Annotated[int, typer.Option(min=1, max=250, help="The vehicle's MAVLink system id.")] = 1,
-    team: Annotated[str, typer.Option(help="The teammates' system ids, such as 2,3.")] = "",
-    allocator: Annotated[str, typer.Option(help="The rule by which this runtime allocates when it leads.")] = "default",
+        str | None,
+        typer.Option(help="udpin:[HOST:]PORT, udpout:[HOST:]PORT, tcp:[HOST:]PORT or serial:DEVICE[,BAUD]."),
+    ] = None,
+    settings: Annotated[
+        Path | None, typer.Option(help="A TOML file of settings, which these options override.")
+    ] = None,
+    system: Annotated[int | None, typer.Option(min=1, max=250, help="The vehicle's system id; 1 by default.")] = None,
+    team: Annotated[str | None, typer.Option(help="The teammates' system ids, such as 2,3.")] = None,
+    allocator: Annotated[str | None, typer.Option(help="The rule by which it allocates when it leads.")] = None,
     key: Annotated[Path | None, typer.Option(help="A signing key file; required off loopback.")] = None,
     fence: Annotated[Path | None, typer.Option(exists=True, help="A QGroundControl plan, or GeoJSON.")] = None,
     duration: Annotated[float | None, typer.Option(callback=check_duration, help="Stop after these seconds.")] = None,
-    wait: Annotated[float, typer.Option(callback=check_duration, help="Seconds to wait for the vehicle.")] = 30.0,
-    core: Annotated[int, typer.Option(help="Which of the permitted cores to run on; -1 is the last.")] = -1,
+    wait: Annotated[
+        float | None, typer.Option(callback=check_duration, help="Seconds to wait for the vehicle; 30 by default.")
+    ] = None,
+    core: Annotated[
+        int | None, typer.Option(help="Which of the permitted cores to run on; the last by default.")
+    ] = None,
     out: LogFolder = None,
     bundle: BundlePath = None,
     as_json: Json = False,
 ) -> None:
-    """Run the onboard runtime on one vehicle, until Ctrl-C. A game bundle flies simulated vehicles only."""
+    """Run the onboard runtime on one vehicle, until Ctrl-C.
+
+    The default bundle is `game`, which flies simulated vehicles only; with --settings it is `shadow`.
+    """
+    import msgspec
+
+    from onboard.runtime.options import Options, load_options
+
+    given: dict[str, object] = {
+        "connect": connect,
+        "system": system,
+        "allocator": allocator,
+        "wait_s": wait,
+        "core": core,
+    }
+    given |= {"key": key and str(key), "fence": fence and str(fence), "bundle": bundle and str(bundle)}
+    changes = {name: value for name, value in given.items() if value is not None}
+    options = msgspec.structs.replace(load_options(settings) if settings else Options(bundle="game"), **changes)
+    if team is not None:
+        options = msgspec.structs.replace(options, team=system_ids(team, "--team"))
+    show(_run(options, out, duration or math.inf), as_json)
+
+
+def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, object]:
     from onboard.allocation.allocators import make_allocator
+    from onboard.autopilot import duty
+    from onboard.autopilot.dialogue import Dialogue
     from onboard.core import settings
     from onboard.core.geodesy import LocalFrame
     from onboard.link.lease import leased_signer
@@ -38,32 +74,44 @@ def run(
     from onboard.link.url import Url
     from onboard.log.folders import flight_folder
     from onboard.runtime import service
-    from onboard.runtime.agent import Agent, require_flyable
+    from onboard.runtime.agent import Agent
     from onboard.runtime.pacing import Timer
     from onboard.runtime.setup import Setup
+    from onboard.runtime.shadow_agent import ShadowAgent, flown_as
     from onboard.runtime.signals import stop_requests
     from onboard.safety.fence_files import load_fence
     from sitl.bundles import open_bundle
 
-    url, opened = Url.parse(connect), open_bundle(bundle)
-    require_flyable(opened)
-    make_allocator(allocator, opened.manifest.airframe)
-    choices = {"system": system, "team": sorted({system, *_ids(team)}), "allocator": allocator}
+    if options.connect is None:
+        raise UserError("say where the vehicle is, with --connect or with `connect` in --settings")
+    url, bundle, system = Url.parse(options.connect), open_bundle(Path(options.bundle)), options.system
+    airframe, shadowing = bundle.manifest.airframe, bundle.manifest.task == "shadow"
+    make_allocator(options.allocator, airframe)
+    if shadowing:
+        flown_as(bundle, options.shadow)
+    choices = {"system": system, "team": sorted({system, *options.team}), "allocator": options.allocator}
     with contextlib.ExitStack() as resources:
-        signer = resources.enter_context(leased_signer(key, system)) if key else None
+        signer = resources.enter_context(leased_signer(Path(options.key), system)) if options.key else None
         link = resources.enter_context(contextlib.closing(Link(url, system, signer)))
-        origin = service.find_vehicle(link, system, wait)
-        zones = load_fence(fence, LocalFrame(*origin)).to_data() if fence else None
-        agent = Agent(opened, settings.convert(choices | {"origin_deg": origin, "fence": zones}, Setup, "--team"))
-        folder, timer = flight_folder(out, "run", [system]), Timer(duration or math.inf)
+        dialogue = Dialogue(link, system)
+        if shadowing:
+            vehicle = duty.board(dialogue, airframe, options.wait_s)
+            origin, choices = vehicle.origin_deg, choices | {"ground_m": vehicle.ground_m, "shadow": options.shadow}
+        else:
+            origin = service.find_vehicle(link, system, options.wait_s)
+        zones = load_fence(Path(options.fence), LocalFrame(*origin)).to_data() if options.fence else None
+        agent = Agent(bundle, settings.convert(choices | {"origin_deg": origin, "fence": zones}, Setup, "--team"))
+        folder, timer = flight_folder(out, "run", [system]), Timer(duration_s)
         print(f"vehicle {system} is on {printable(str(url))}; Ctrl-C hands it back and stops", file=sys.stderr)
+        if shadowing and not zones:
+            print("warning: with no fence given, only the autopilot's own stops it following", file=sys.stderr)
         stops = resources.enter_context(stop_requests())
-        counters = service.fly_paced(agent, link, folder, lambda: timer() and not stops, core)
-    show({"state": agent.supervisor.state.name, **counters.summary(), "out": str(folder)}, as_json)
 
+        def running() -> bool:
+            return timer() and not stops
 
-def _ids(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.replace(",", " ").split()]
-    except ValueError:
-        raise UserError(f"--team takes system ids such as 2,3, not {text!r}") from None
+        watched = duty.on_duty(dialogue, agent.commander, running) if isinstance(agent, ShadowAgent) else None
+        counters = service.fly_paced(
+            agent, link, folder, resources.enter_context(watched) if watched else running, options.core
+        )
+    return {"state": agent.supervisor.state.name, **counters.summary(), "out": str(folder)}

@@ -4,7 +4,6 @@ import cmath
 import json
 import math
 import shutil
-import socket
 
 import numpy as np
 import pytest
@@ -21,8 +20,6 @@ from onboard.inference.bundle import MANIFEST, load_bundle
 from onboard.observation.shadow import LATERAL, shadow_features
 from onboard.pilot.pilot import Pilot
 from onboard.pilot.shadow import Corrections, LearnedCorrections
-from onboard.runtime.agent import Agent
-from onboard.runtime.setup import Setup
 from onboard.safety.fence import Fence, Polygon
 from onboard.safety.monitor import Event
 from onboard.shadow.detours import open_run, pushed_inside
@@ -197,15 +194,6 @@ def test_a_circle_is_moved_clear_of_the_fence(north, east):
     moved = pushed_inside(RUNWAY.edges, north, east, 250.0)
     assert RUNWAY.clearance_m(*moved) >= 249
     assert moved == (north, east) or RUNWAY.clearance_m(north, east) < 250
-
-
-def test_the_runtime_refuses_a_shadow_bundle(bundle, cli, tmp_path):
-    with pytest.raises(UserError, match="operator"):
-        Agent(bundle, Setup(1, [1], (0.0, 0.0)))
-    assert "operator" in cli("fly", "1v1", "--bundle", SHADOW, "--out", tmp_path / "flight", refused=True)
-    with socket.create_server(("127.0.0.1", 0)) as vehicle:
-        url = f"tcp:127.0.0.1:{vehicle.getsockname()[1]}"
-        assert "operator" in cli("run", "--connect", url, "--bundle", "shadow", refused=True)
 
 
 def test_the_shipped_bundle_records_its_commands_and_no_path(bundle):

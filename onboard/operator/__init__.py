@@ -1,0 +1,1 @@
+"""The operator: approvals, orders, settings, and both ends of the messages that carry them."""
