@@ -8,6 +8,7 @@ from onboard.core.errors import UserError
 from skyherd.commands import (
     autopilot,
     evaluate,
+    explain,
     fly,
     maneuvers,
     operator,
@@ -46,6 +47,7 @@ app.command()(autopilot.loiter)
 app.command()(physics.physics)
 app.command()(profile.profile)
 app.command()(replay.replay)
+app.command()(explain.explain)
 app.command()(study.study)
 evaluate.app.command()(tracking.tracking)
 evaluate.app.command()(maneuvers.maneuvers)

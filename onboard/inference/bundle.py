@@ -91,14 +91,14 @@ def load_bundle(path: Path | str) -> Bundle:
         raise UserError(f"{folder / MANIFEST}: no task {manifest.task!r}; this release flies {', '.join(KINDS)}")
     if manifest.shadow is not None:
         manifest.shadow.station.check(manifest.airframe)
-    control = _open(folder / "control.onnx", manifest.control, control_features(manifest.airframe))
+    control = open_graph(folder / "control.onnx", manifest.control, control_features(manifest.airframe))
     if manifest.maneuver is None:
         return Bundle(folder, manifest, control, None)
-    maneuver = _open(folder / "maneuver.onnx", manifest.maneuver, KINDS[manifest.task].features(manifest))
+    maneuver = open_graph(folder / "maneuver.onnx", manifest.maneuver, KINDS[manifest.task].features(manifest))
     return Bundle(folder, manifest, control, maneuver)
 
 
-def _open(file: Path, layer: Layer, features: list[Feature]) -> Graph:
+def open_graph(file: Path, layer: Layer, features: list[Feature]) -> Graph:
     model = settings.read_bytes(file, MAX_GRAPH_BYTES)
     if hashlib.sha256(model).hexdigest() != layer.sha256:
         raise UserError(f"{file} is damaged: its SHA-256 hash is not the one in the manifest")

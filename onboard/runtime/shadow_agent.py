@@ -41,6 +41,9 @@ def _steady(airframe: Airframe) -> Allocator:
     return Devaluation(1.0, 0.5, range_m=10 * airframe.performance.sight_m, loyalty=1.5, base=100.0, cover=True)
 
 
+SHADOW_ALLOCATORS = {**ALLOCATORS, "default": _steady}
+
+
 def flown_as(bundle: Bundle, terms: Terms) -> Shadowing:
     """The bundle's settings under these terms. Refuses a stand-off below its floor."""
     own, replace = shadowing_of(bundle.manifest, bundle.path), msgspec.structs.replace
@@ -99,7 +102,7 @@ class ShadowAgent(Agent):
 
     def _equip(self, frame: LocalFrame) -> tuple[AutopilotTelemetry, Sightings, Allocator]:
         manifest, telemetry = self.bundle.manifest, AutopilotTelemetry(frame, self.setup.ground_m)
-        allocator = make_allocator(self.setup.allocator, manifest.airframe, {**ALLOCATORS, "default": _steady})
+        allocator = make_allocator(self.setup.allocator, manifest.airframe, SHADOW_ALLOCATORS)
         return telemetry, Sightings(self.setup, frame, telemetry, manifest.tracking.max_age_s), allocator
 
     def _read(self, frames: list[Frame], now_s: float) -> list[Message]:

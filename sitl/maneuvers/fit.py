@@ -14,8 +14,8 @@ FLIGHTS = {"f16": 16, "aerosonde": 10}
 _MIRRORED = np.array([0, 1, 2, 4, 3, 6, 5, 7, 8, 9, 10, 11])
 _BLUR_BINS = 0.6
 _UNSEEN = 0.01  # the share of each likelihood that is spread evenly, for flying that no script had
-# Prior counts of a change of phase. Any may give way to an ordinary one, but a loop has only its own way in.
-_TO_ORDINARY, _TO_LOOP = 2.0, 1e-4
+# The prior count of a change of phase. Any may give way to an ordinary one, but a loop has only its own way in.
+_TO_ORDINARY = 2.0
 
 
 def examples() -> list[tuple[Ints, Ints]]:
@@ -33,7 +33,7 @@ def examples() -> list[tuple[Ints, Ints]]:
 
 def fit(flights: list[tuple[Ints, Ints]]) -> tuple[Floats, Floats]:
     """Both tables are counted. The evidence is far from independent, so each node then gets a fitted exponent."""
-    changes = np.tile(np.where(np.array(Phase) < Phase.PULL_UP, _TO_ORDINARY, _TO_LOOP), (len(Phase), 1))
+    changes = np.tile(np.where(np.array(Phase) < Phase.PULL_UP, _TO_ORDINARY, 0.0), (len(Phase), 1))
     counts = np.zeros((len(EVIDENCE), BINS, len(Phase)))
     for bins, phases in flights:
         np.add.at(changes, (phases[:-1], phases[1:]), 1.0)

@@ -22,7 +22,7 @@ from sitl.vehicle.sensors import NOISE
 TURN_RAD = math.radians(15)  # of bank
 SLOPE_SHARE = 0.25  # of the airframe's steepest ordinary climb
 HARD_SHARE = 0.6  # of the way from 1 g to the airframe's escape load
-LOOP_RAD, INVERTED_RAD = math.radians(35), math.radians(100)  # the slope and the bank at which the two loops begin
+LOOP_RAD, INVERTED_RAD = math.radians(35), math.radians(160)  # the slope and the bank at which the two loops begin
 
 _DT, _LONGEST_S = 1 / airframes.RATE_HZ, 600.0
 _EASING_S, _PULLED_OUT_RAD = 1.5, 0.05
@@ -40,15 +40,20 @@ class Flight(NamedTuple):
     figures: Ints  # the figure that they were on their way to, by its first phase
 
 
+def _turn(side: float, hard: bool) -> Phase:
+    return (Phase.HARD_RIGHT if side > 0 else Phase.HARD_LEFT) if hard else Phase.RIGHT if side > 0 else Phase.LEFT
+
+
 class _Script:
     def __init__(self, aircraft: Aircraft, state: Floats, rng: np.random.Generator) -> None:
         self._airframe, self._state, self._rng = aircraft.airframe.record(), state, rng
         self._bank = self._slope = 0.0
+        self._holding = math.pi / 2  # the steepest bank at which the height is held
         self.speed_mps, self.figure = float(self._airframe.cruise_mps), Phase.LEVEL
 
     def demands(self) -> Iterator[Demand]:
         figures, airframe = [Phase(figure) for figure in self._rng.permutation(_FIGURES)], self._airframe
-        if airframe.escape_load >= _AEROBATIC_LOAD:
+        if aerobatic := airframe.escape_load >= _AEROBATIC_LOAD:
             figures.insert(first := int(self._rng.integers(len(figures) - 2)), Phase.PULL_UP)
             figures.insert(first + int(self._rng.integers(1, 4)), Phase.PULL_DOWN)
         for figure in (Phase.LEVEL, *figures):
@@ -58,6 +63,8 @@ class _Script:
                 yield from self._split_s()
             else:
                 yield from self._ordinary(figure)
+                if aerobatic and abs(self._bank) > TURN_RAD:
+                    yield from self._slice()
 
     def _ordinary(self, figure: Phase) -> Iterator[Demand]:
         airframe, draw, self.figure = self._airframe, self._rng.uniform, figure
@@ -73,6 +80,19 @@ class _Script:
                 self.speed_mps, bank = airframe.fast_mps, side * self._bank_for(draw(1.25 * HARD_SHARE, 1.1))
             slope = draw(-0.7, 0.7) * airframe.max_climb_rad if draw() < 0.6 else slope  # a climbing turn is a turn
         yield from self._fly(bank, slope, draw(0.15, 0.9), draw(5, 12))
+
+    def _slice(self) -> Iterator[Demand]:
+        """Go on with a turn as policies do: at any bank and any load, without minding the height."""
+        airframe, draw, side = self._airframe, self._rng.uniform, math.copysign(1.0, self._bank)
+        for hard in self._rng.permutation([False, True]):
+            bank, roll_rps = side * math.radians(draw(50, 145)), airframe.roll_rate_rps * draw(0.4, 0.9)
+            share = draw(1.25 * HARD_SHARE, 1.2) if hard else draw(-0.4, 0.75 * HARD_SHARE)
+            self.figure = _turn(side, hard)
+            for _ in range(round(draw(1.5, 3.0) / _DT)):
+                self._bank += (rolled := clamp(bank - self._bank, -roll_rps * _DT, roll_rps * _DT))
+                load = 1 + share * (airframe.escape_load - 1)
+                yield rolled / _DT + 3.0 * wrap(self._bank - self._state[ROLL]), load, self.figure
+        self._slope, self._holding = self._path(), self._bank_for(0.75 * HARD_SHARE)
 
     def _immelmann(self) -> Iterator[Demand]:
         yield from self._settle(self._airframe.fast_mps * self._rng.uniform(0.9, 1.0))
@@ -104,7 +124,7 @@ class _Script:
         self._bank, self._slope, load = math.pi - to_rad, 0.0, self._rng.uniform(0.3, 1.0)
         for _ in range(round(math.pi / abs(roll_rps * _DT))):
             self._bank = wrap(self._bank + roll_rps * _DT)
-            gentle = Phase.LEVEL if abs(self._bank) < TURN_RAD else Phase.RIGHT if self._bank > 0 else Phase.LEFT
+            gentle = Phase.LEVEL if abs(self._bank) < TURN_RAD else _turn(self._bank, False)
             rolling = Phase.PULL_DOWN if abs(self._bank) > INVERTED_RAD else gentle
             yield roll_rps + 3.0 * wrap(self._bank - self._state[ROLL]), load, truth or rolling
 
@@ -127,20 +147,20 @@ class _Script:
             pace = per_g * _DT * math.cos(self._bank) ** 2
             before, self._slope = self._slope, clamp(slope, self._slope - push_g * pace, self._slope + pull_g * pace)
             self._bank += rolled
+            if abs(self._bank) <= self._holding or not rolled:
+                self._holding = math.pi / 2
             path = self._path()
             correction_g = clamp(0.8 * (self._slope - path) / per_g, -0.6, 0.6) * math.cos(self._bank)
             up_g = math.cos(path) + (self._slope - before) / (_DT * per_g) + correction_g
-            load = up_g / max(math.cos(state[ROLL]), 0.15)
+            load = up_g / max(math.cos(state[ROLL]), 0.15) if abs(self._bank) <= self._holding else 1.5
             yield rolled / _DT + 3.0 * wrap(self._bank - state[ROLL]), load, self._truth()
 
     def _bank_for(self, share: float) -> float:
         return math.acos(1 / (1 + share * (self._airframe.escape_load - 1)))
 
     def _truth(self) -> Phase:
-        if abs(self._bank) > self._bank_for(HARD_SHARE):
-            return Phase.HARD_RIGHT if self._bank > 0 else Phase.HARD_LEFT
         if abs(self._bank) > TURN_RAD:
-            return Phase.RIGHT if self._bank > 0 else Phase.LEFT
+            return _turn(self._bank, self._bank_for(HARD_SHARE) < abs(self._bank) <= self._holding)
         if abs(self._slope) > SLOPE_SHARE * self._airframe.max_climb_rad:
             return Phase.CLIMB if self._slope > 0 else Phase.DIVE
         return Phase.LEVEL
