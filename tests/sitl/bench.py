@@ -34,7 +34,7 @@ class Wire:
         os.set_blocking(self._master, False)
         far.setblocking(False)
         self.url, self.capacity = f"serial:{os.ttyname(self._slave)},{baud}", baud / 10  # bytes a second
-        self.carried, self.backlog = {"down": 0, "up": 0}, 0
+        self.carried, self.backlog = {"down": bytearray(), "up": bytearray()}, 0
         self._queues = {"down": bytearray(), "up": bytearray()}
         self._ends = {"down": (far.fileno(), self._master), "up": (self._master, far.fileno())}
 
@@ -48,7 +48,7 @@ class Wire:
             if piece := queue[: int(self.capacity * seconds)]:
                 with contextlib.suppress(BlockingIOError):  # nobody reads, and the bytes are lost
                     os.write(sink, piece)
-                self.carried[way] += len(piece)
+                self.carried[way] += piece
                 del queue[: len(piece)]
 
     def close(self):

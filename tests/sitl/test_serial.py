@@ -22,10 +22,10 @@ def test_preflight_steering_and_loiter_fit_57600_baud():
         board(bench.dialogue, AIRFRAME, 5)
         bench.wait(2)
         wire = bench.wire
-        wire.carried, wire.backlog = {"down": 0, "up": 0}, 0
+        wire.carried, wire.backlog = {"down": bytearray(), "up": bytearray()}, 0
         bench.fly(10, (0.3, 1.0, 27.0))
         assert bench.state[ROLL] > 0.6 and not bench.commander.refused(bench.time_s)
-        assert 1200 < wire.carried["down"] / 10 < 1700 and 600 < wire.carried["up"] / 10 < 800  # of 5,760
+        assert 1200 < len(wire.carried["down"]) / 10 < 1700 and 600 < len(wire.carried["up"]) / 10 < 800
         assert wire.backlog < 0.05 * wire.capacity and not any(bench.link.dropped().values())
         assert send_to_loiter(bench.dialogue) == ("LOITER", True)
 
