@@ -9,7 +9,9 @@ from skyherd.commands import (
     autopilot,
     evaluate,
     explain,
+    flash,
     fly,
+    image,
     maneuvers,
     operator,
     physics,
@@ -48,6 +50,9 @@ app.command()(physics.physics)
 app.command()(profile.profile)
 app.command()(replay.replay)
 app.command()(explain.explain)
+app.command()(image.image)
+app.command()(flash.flash)
+app.command()(image.self_test)
 app.command()(study.study)
 evaluate.app.command()(tracking.tracking)
 evaluate.app.command()(maneuvers.maneuvers)

@@ -10,7 +10,6 @@ from sitl.airframes import RATE_HZ, Aircraft
 
 SHIPPED = {manifest.parent.name: manifest.parent for manifest in sorted(Path(__file__).parent.glob(f"*/{MANIFEST}"))}
 SHIPPED["shadow"] = SHADOW
-GAME = SHIPPED["game"]
 
 
 def open_bundle(path: Path | None, default: str = "game") -> Bundle:

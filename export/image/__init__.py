@@ -1,0 +1,1 @@
+"""From a shadow bundle to a companion computer. Nothing here needs PyTorch or the simulator."""
