@@ -8,8 +8,8 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 setup: .venv/.sitl
 
 demo: setup
-	$(BIN)/skyherd fly 3v3
-	$(BIN)/skyherd fly airport
+	$(BIN)/skyherd fly 3v3 --report
+	$(BIN)/skyherd fly airport --report
 
 test: .venv/.dev
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile

@@ -17,6 +17,7 @@ from skyherd.commands import (
     physics,
     profile,
     replay,
+    report,
     run,
     shadow,
     study,
@@ -50,6 +51,7 @@ app.command()(physics.physics)
 app.command()(profile.profile)
 app.command()(replay.replay)
 app.command()(explain.explain)
+app.command()(report.report)
 app.command()(image.image)
 app.command()(flash.flash)
 app.command()(image.self_test)

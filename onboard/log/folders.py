@@ -11,6 +11,7 @@ from onboard.core.errors import UserError
 from onboard.runtime.setup import MAX_SYSTEM
 
 DEFAULT_ROOT = Path("flights")
+SUMMARY = "flight.json"  # the scenario and the result of a simulated flight
 
 
 def log_files(folder: Path, system: int) -> list[Path]:

@@ -55,13 +55,26 @@ class LoggedTick(NamedTuple):
     sent: list[bytes]
 
 
-def find_logs(path: Path) -> list["FlightLog"]:
-    """Every vehicle's logs in a flight's folder, or the one that a .tlog or .mcap file belongs to."""
+def find_logs(path: Path, passed_over: list[str] | None = None) -> list["FlightLog"]:
+    """Every vehicle's logs in a flight's folder, or the one that a .tlog or .mcap file belongs to.
+
+    A file that cannot be read is an error, unless there are others and a list to which to add the cause.
+    """
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
     files = path.glob("vehicle-*.mcap") if path.is_dir() else [path.with_suffix(".mcap")]
-    # A runtime that is killed before its first hand-over leaves empty files.
-    if not (logs := [FlightLog(file) for file in files if not file.is_file() or file.stat().st_size]):
+    logs, errors = [], []
+    for file in files:
+        try:
+            if not file.is_file() or file.stat().st_size:  # a runtime that is killed at once leaves empty files
+                logs.append(FlightLog(file))
+        except UserError as error:
+            errors.append(error)
+    if errors:
+        if passed_over is None or not logs:
+            raise errors[0]
+        passed_over += map(str, errors)
+    if not logs:
         raise UserError(f"{path} holds no flight logs")
     return sorted(logs, key=lambda log: log.header.setup.system)
 
@@ -113,6 +126,11 @@ class FlightLog:
         with mapped(self.path) as data:
             stamps = [data[start - _MCAP_STAMP_SIZE : start] for start in self._places[TICK_TOPIC][::2]]
         return np.frombuffer(b"".join(stamps), "<i8")
+
+    def finished(self) -> bool:
+        """Whether the runtime closed it."""
+        with mapped(self.path) as data:
+            return data[-MAGIC_SIZE:] == data[:MAGIC_SIZE]
 
     def _decoded(self, topic: str, kind: type[T]) -> list[T]:
         records = []

@@ -13,7 +13,7 @@ import msgspec
 from onboard.core.errors import UserError
 from onboard.core.geodesy import LocalFrame
 from onboard.inference.bundle import Bundle
-from onboard.log.folders import flight_folder
+from onboard.log.folders import SUMMARY, flight_folder
 from onboard.profile.budgets import PUBLISHED_US
 from onboard.runtime.counters import Counters
 from onboard.runtime.pacing import WallClock
@@ -30,7 +30,6 @@ from sitl.swarm.runtimes import Runtimes
 from sitl.swarm.world import World
 
 FORMAT = 1
-SUMMARY = "flight.json"
 
 Progress = Callable[[float, str], None]  # the flight's time, and how things stand
 

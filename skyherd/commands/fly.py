@@ -3,10 +3,12 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from skyherd.commands.report import make_report
 from skyherd.latency import show_latency
 from skyherd.options import BundlePath, Json, LogFolder, check_duration
 from skyherd.output import printable, show
@@ -26,6 +28,7 @@ def fly(
     forward: Annotated[
         int | None, typer.Option(metavar="PORT", help="Send all telemetry to a ground station on this loopback port.")
     ] = None,
+    report: Annotated[bool, typer.Option("--report", help="Also write the flight's report.")] = False,
     bundle: BundlePath = None,
     as_json: Json = False,
 ) -> None:
@@ -39,10 +42,14 @@ def fly(
         result = flight.fly(
             chosen, open_bundle(bundle, "game" if chosen.theirs else "shadow"), out, paced=realtime, progress=progress
         )
+    if not as_json:
+        _describe(result)
+    if report:
+        result |= make_report(Path(result["out"]))
     if as_json:
         show(result, as_json)
-    else:
-        _describe(result)
+    elif report:
+        print(f"Report, to open in a browser: {printable(result['html'])}")
     if result["outcome"] == "interrupted":
         raise typer.Exit(INTERRUPTED)
 
