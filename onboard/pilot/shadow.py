@@ -126,11 +126,11 @@ class Shadow(Kind):
     def for_autopilot(self, pilot: "Pilot", own: Floats, row: int) -> Vector:
         """The demand of whoever the monitor lets fly: the follower, the classical one at a fault, or an escape."""
         mode, recovery = pilot.monitor.mode.item(row), pilot.monitor.recovery[row]
-        return _permitted(own[row], mode, recovery, self.demand[row], self._classical[row], self.airframe)
+        return permitted(own[row], mode, recovery, self.demand[row], self._classical[row], self.airframe)
 
 
 @kernel
-def _permitted(own: Floats, mode: int, recovery: Floats, demand: Floats, classical: Floats, airframe: Record) -> Vector:
+def permitted(own: Floats, mode: int, recovery: Floats, demand: Floats, classical: Floats, airframe: Record) -> Vector:
     if not escaping(mode):
         return triple(classical if mode else demand, HEADING)
     turn, climb, stall_mps = recovery[1], recovery[2], float(airframe.stall_mps)

@@ -293,8 +293,17 @@ def test_crewed_and_unknown_traffic_is_given_way_to_from_far_off(emitter, mode):
 def test_settings_and_status_are_parameters():
     values = following().parameters(mavlink.MAVLink_param_request_list_message(1, 191))
     assert values == {
-        **{"SH_STANDOFF": 100, "SH_ABOVE": 20, "SH_APPROVAL": 600, "SH_BERTH": 500, "SH_STATE": 1, "SH_FAULTS": 0},
-        **{"SH_ORDER": 0, "SH_MODE": Mode.ORBIT, "SH_FOLLOWED": DRONE, "SH_TRACKS": 1, "SH_APPROVED": 1},
+        "SH_STANDOFF": 100,
+        "SH_ABOVE": 20,
+        "SH_APPROVAL": 600,
+        "SH_BERTH": 500,
+        "SH_STATE": 1,
+        "SH_FAULTS": 0,
+        "SH_ORDER": 0,
+        "SH_MODE": Mode.ORBIT,
+        "SH_FOLLOWED": DRONE,
+        "SH_TRACKS": 1,
+        "SH_APPROVED": 1,
     }
 
 

@@ -7,8 +7,10 @@ from onboard.shadow.modes import Mode
 from sitl.scenarios import load_scenario
 from sitl.shadow.routes import Route
 
-DRONE = 'name = "quad", kind = "multirotor", source = "remote_id", speed_mps = 5, route = [[-200, 0, 80], [-200, 0, 80, 999]]'
-PLANE = 'name = "twin", kind = "fixed_wing", source = "adsb", speed_mps = 70, route = [[-200, -6000, 120], [-200, 9000, 120]]'
+DRONE = 'name = "quad", kind = "multirotor", source = "remote_id", speed_mps = 5'
+DRONE += ", route = [[-200, 0, 80], [-200, 0, 80, 999]]"
+PLANE = 'name = "twin", kind = "fixed_wing", source = "adsb", speed_mps = 70'
+PLANE += ", route = [[-200, -6000, 120], [-200, 9000, 120]]"
 
 
 def scenario(folder, *visitors, top=""):

@@ -6,6 +6,7 @@ from onboard.inference.bundle import load_bundle
 from sitl.bundles import open_bundle
 from trainer.envs.shadow import ShadowEnv
 from trainer.tasks import shadow
+from trainer.tasks.law import rms_error
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +38,13 @@ def test_losing_the_separation_ends_an_episode_in_failure(bundle):
     assert not env.terminated.any() and env.world.ages[0] == 0
 
 
+def test_the_point_mass_keeps_station_about_as_jsbsim_does(bundle):
+    point_mass, jsbsim = (rms_error(ShadowEnv(bundle, bundle.manifest, 8, 2, simple, 0.0)) for simple in (True, False))
+    assert point_mass == pytest.approx(jsbsim, rel=0.35) and jsbsim < 15
+
+
 def test_a_short_run_becomes_a_shadow_bundle_with_a_follower_of_its_own(bundle, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(shadow, "_FIT_SAMPLES", 2_000_000)
-    monkeypatch.setattr(shadow, "_TUNING_TRIALS", 1000)
+    monkeypatch.setattr(shadow, "_TUNING_TRIALS", 400)
     monkeypatch.setattr(shadow, "_TUNING_SKIES", 4)
     cli("train", "shadow", "--steps", 50_000, "--processes", 1, "--out", tmp_path / "run")
     assert cli("export", tmp_path / "run", "--out", tmp_path / "bundle")["max_abs_error"] < 1e-4

@@ -1,7 +1,6 @@
 """Keeping station on one intruder, over the frozen controller, with the monitor in the command path."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from onboard.shadow.laws import demand_limits
 from onboard.shadow.settings import STANDOFF_FLOOR, Station
 from onboard.shadow.stations import forward_of, resolve, unit
 from sitl.bundles import aircraft_of
-from sitl.shadow.plants import WindyJSBSim, WindyPointMass
+from sitl.shadow.plants import LEAST, MOST, USUAL, WindyJSBSim, WindyPointMass
 from sitl.shadow.score import ERROR, FLOOR, ON_STATION_M, PARTS, SEPARATION
 from sitl.shadow.world import Conditions, World
 from trainer.envs import disturbances
@@ -31,10 +30,10 @@ _FAILURE, _RECOVERY, _ROUGHNESS = -300.0, 2.0, 0.3
 
 
 class ShadowEnv(Env):
-    """On JSBSim; or, given `respond`, on the point mass. `manifest` stands in for the bundle's own.
+    """On JSBSim; or on the point mass. `manifest` stands in for the bundle's own.
 
-    A share `varied` of the episodes have another stand-off, other weather and other tracks than the shadow test has.
-    Losing the separation ends an episode in failure.
+    A share `varied` of the episodes have another stand-off, other weather and other tracks than the shadow test has,
+    and on the point mass another autopilot. Losing the separation ends an episode in failure.
     """
 
     def __init__(
@@ -43,16 +42,15 @@ class ShadowEnv(Env):
         manifest: Manifest,
         size: int,
         seed: int,
-        respond: Callable[[Floats32], Floats32] | None = None,
+        point_mass: bool = False,
         varied: float = 0.4,
-        conditions: Conditions = Conditions(),  # noqa: B008
     ) -> None:
         super().__init__(size, HINTS)
-        self._bundle, self._varied, self._usual = replace(bundle, manifest=manifest), varied, conditions
+        self._bundle, self._varied, self._usual = replace(bundle, manifest=manifest), varied, Conditions()
         self._rate_hz = rate_hz = manifest.rates.maneuver_hz
         self._plant = (
-            WindyPointMass(manifest.airframe, size, 1 / rate_hz, respond)
-            if respond
+            WindyPointMass(aircraft_of(bundle), size, 1 / rate_hz)
+            if point_mass
             else WindyJSBSim(aircraft_of(bundle).jsbsim, size, manifest.rates.control_hz // rate_hz)
         )
         self._policy = Corrections(self._bundle, size)
@@ -99,7 +97,10 @@ class ShadowEnv(Env):
         """Most followers begin near the station, since the way there is the classical follower's to fly."""
         rng, world, limits = self.rng, self.world, self.world.shadow.airframe
         for sky in skies.tolist():
-            conditions, station = self._draw()
+            varied = rng.random() < self._varied
+            conditions, station = self._draw() if varied else (self._usual, Station())
+            if isinstance(self._plant, WindyPointMass):
+                self._plant.manners[sky] = rng.uniform(LEAST, MOST) if varied else USUAL
             world.draw(sky, rng, conditions, np.zeros(2))
             intruder, scatter = world.paths[sky, 0], 1.0 if rng.random() < 0.2 else 0.2
             heading = math.atan2(intruder[V_EAST], intruder[V_NORTH])
@@ -116,8 +117,6 @@ class ShadowEnv(Env):
         self._ends[skies] = EPISODE_S * self._rate_hz
 
     def _draw(self) -> tuple[Conditions, Station]:
-        if self.rng.random() >= self._varied:
-            return self._usual, Station()
         usual, floor_m = self._usual, STANDOFF_FLOOR * self.world.shadow.airframe.min_separation_m
         wind, gusts, noise, loss, far, high = self.rng.random(6).tolist()
         conditions = Conditions(

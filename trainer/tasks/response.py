@@ -12,8 +12,7 @@ from onboard.inference.bundle import Bundle
 from onboard.observation.maneuver import BEARING
 from onboard.pilot.pilot import Pilot
 from sitl.fleet.point_mass import RESPONSE_SIZE, Situations, responses
-from sitl.game.match import Match
-from sitl.game.plant import Plant
+from sitl.game.match import Match, Side
 from trainer.envs.duel import DuelEnv
 from trainer.learn.networks import WIDTH, mlp
 
@@ -54,8 +53,8 @@ class Response(nn.Module):
 class _Recorder:
     """Stands in for a plant's `fly`, and keeps what happened."""
 
-    def __init__(self, bundle: Bundle, plant: Plant, log: list[tuple[Floats32, Floats32]]) -> None:
-        self._plant, self._fly, self._log = plant, plant.fly, log
+    def __init__(self, bundle: Bundle, side: Side, log: list[tuple[Floats32, Floats32]]) -> None:
+        self._plant, self._fly, self._log = side.plant, side.plant.fly, log
         self._situations = Situations(bundle.manifest.airframe, GAMES)
 
     def __call__(self, pilot: Pilot) -> None:
@@ -68,15 +67,10 @@ class _Recorder:
 
 def recorded(bundle: Bundle, match: Match, flying: Iterator[None], samples: int) -> tuple[Tensor, Tensor]:
     """Situations and responses from a match of `GAMES` duels, which each step of `flying` moves on by a decision."""
-    return recorded_from(bundle, [side.plant for side in match.sides], flying, samples)
-
-
-def recorded_from(bundle: Bundle, plants: list[Plant], flying: Iterator[None], samples: int) -> tuple[Tensor, Tensor]:
-    """The same from any plants of `GAMES` aircraft."""
     log: list[tuple[Floats32, Floats32]] = []
-    for plant in plants:
-        plant.fly = _Recorder(bundle, plant, log)  # type: ignore[method-assign]
-    for _ in range(max(1, samples // (len(plants) * GAMES))):
+    for side in match.sides:
+        side.plant.fly = _Recorder(bundle, side, log)  # type: ignore[method-assign]
+    for _ in range(max(1, samples // (2 * GAMES))):
         next(flying)
     situations, results = zip(*log, strict=True)
     return torch.from_numpy(np.concatenate(situations)), torch.from_numpy(np.concatenate(results))

@@ -1,36 +1,30 @@
-"""The shadow recipe: fit the point mass, tune the classical follower on it, then learn to correct that follower."""
+"""The shadow recipe: tune the classical follower on the point mass, then learn to correct that follower."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import msgspec
 import numpy as np
 import torch
-from torch import Tensor
 
 from onboard.core.errors import UserError
-from onboard.core.layout import COMMAND_SIZE
-from onboard.inference.bundle import Bundle, Manifest
+from onboard.inference.bundle import Bundle
 from onboard.observation.shadow import LATERAL
 from onboard.pilot.policies import LearnedController
 from onboard.prediction.tracker import Tracking
 from onboard.shadow.settings import Shadowing
 from sitl.bundles import aircraft_of
-from sitl.fleet.point_mass import situation_size
 from sitl.shadow.response import measure_response
-from sitl.shadow.world import Conditions
 from trainer.envs.shadow import HINTS, ShadowEnv
 from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Actor, Critic, GaussianActor
 from trainer.learn.ppo import Learner, Tuning
 from trainer.tasks.law import tune
 from trainer.tasks.recipe import AMENDMENTS, Recipe, amended
-from trainer.tasks.response import GAMES, Response, fit, recorded_from
 
 TRACKING = Tracking(velocity_noise_mps=0.6, jerk_mps3=1.0, max_age_s=5.0)  # for reports once a second
-_FIT_SAMPLES, _TUNING_TRIALS, _TUNING_SKIES = 160_000, 160, 256
-_POINT_MASS_STEPS, _JSBSIM_STEPS, _USUAL_MINUTES = 24_000_000, 600_000, 8
+_TUNING_TRIALS, _TUNING_SKIES, _JSBSIM_SKIES = 120, 128, 24
+_POINT_MASS_STEPS, _JSBSIM_STEPS, _USUAL_MINUTES = 9_000_000, 200_000, 6
 
 _POINT_MASS = Tuning(
     steps=64,
@@ -55,35 +49,15 @@ def actor(recipe: Recipe, masked: list[str]) -> Actor:
     return GaussianActor(recipe.features(), masked, LATERAL, signs=(-1.0, 1.0, 1.0))
 
 
-def record(bundle: Bundle, manifest: Manifest, samples: int, seed: int) -> tuple[Tensor, Tensor]:
-    """Flights in still air, under random corrections that are small or large, and jitter or last."""
-    env = ShadowEnv(bundle, manifest, GAMES, seed, conditions=Conditions(wind_mps=0.0, turbulence_mps=0.0))
-
-    def flying() -> Iterator[None]:
-        rng, corrections = np.random.default_rng(seed), np.zeros((GAMES, COMMAND_SIZE))
-        sizes, restlessness = np.linspace(0.1, 0.7, GAMES), rng.permutation(np.geomspace(0.03, 1, GAMES))
-        while True:
-            drawn = sizes[:, None] * rng.standard_normal(corrections.shape)
-            corrections = np.where(rng.random(drawn.shape) < restlessness[:, None], drawn, corrections)
-            env.step(corrections)
-            yield
-
-    return recorded_from(bundle, [env.world.plant], flying(), samples)
-
-
-def _prepare(recipe: Recipe, controller: Bundle, response: Response, run: Run) -> None:
-    """Fit the point mass and tune the classical follower, with less effort in a short run."""
+def _prepare(recipe: Recipe, controller: Bundle, run: Run) -> None:
+    """Tune the classical follower, with less effort in a short run."""
     steps_share = (recipe.steps or np.inf) / (_POINT_MASS_STEPS + _JSBSIM_STEPS)
     share = min(recipe.minutes / _USUAL_MINUTES if recipe.minutes else steps_share, 1.0)
     shadowing = Shadowing(measure_response(aircraft_of(controller), LearnedController(controller)))
     manifest = msgspec.structs.replace(controller.manifest, tracking=TRACKING, shadow=shadowing)
-    fit(response, *record(controller, manifest, round(_FIT_SAMPLES * share), recipe.seed))
     if trials := round(_TUNING_TRIALS * share):
-        make_env = partial(
-            ShadowEnv, controller, size=_TUNING_SKIES, seed=recipe.seed, respond=response.respond, varied=0.0
-        )
+        make_env = partial(ShadowEnv, controller, size=_TUNING_SKIES, seed=recipe.seed, point_mass=True, varied=0.0)
         manifest = tune(manifest, make_env, trials)
-    run.extras["response"] = response.state_dict()
     run.extras[AMENDMENTS] = msgspec.to_builtins({"tracking": manifest.tracking, "shadow": manifest.shadow})
 
 
@@ -94,12 +68,10 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
             f"the shadow task is for a small airframe, and the controller in --bundle flies the {airframe.name}"
         )
     learner = Learner(recipe.actor(), Critic(len(recipe.features()) + HINTS), None, device)
-    response = Response(situation_size(airframe))
-    if "response" not in run.extras:
-        _prepare(recipe, controller, response, run)
-    response.load_state_dict(run.extras["response"])
+    if AMENDMENTS not in run.extras:
+        _prepare(recipe, controller, run)
     env = partial(ShadowEnv, controller, amended(controller.manifest, run.extras))
     return learner, [
-        Stage("Point mass", partial(env, 512, respond=response.respond), _POINT_MASS, _POINT_MASS_STEPS, 0.75),
-        Stage("JSBSim", partial(env, GAMES), _JSBSIM, _JSBSIM_STEPS, 0.25),
+        Stage("Point mass", partial(env, 512, point_mass=True), _POINT_MASS, _POINT_MASS_STEPS, 0.75),
+        Stage("JSBSim", partial(env, _JSBSIM_SKIES), _JSBSIM, _JSBSIM_STEPS, 0.25),
     ]
