@@ -57,8 +57,8 @@ def operator(
         clients: dict[int, Client] = {}
         silences = []
         for url in urls:  # one dead link must not keep a recall from the other vehicles
-            client = Client(resources.enter_context(contextlib.closing(Link(url, SYSTEM, signer, COMPONENT))), wait)
             try:
+                client = Client(resources.enter_context(contextlib.closing(Link(url, SYSTEM, signer, COMPONENT))), wait)
                 clients |= {each: client for each in client.runtimes() if each in wanted or not wanted}
             except UserError as silence:
                 silences.append(str(silence))
