@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: setup demo test lint bundle shadow-bundle benchmarks
+.PHONY: setup demo test lint bundle pursuit-bundle shadow-bundle benchmarks
 
 # The runtime and the simulator, without PyTorch.
 setup: .venv/.sitl
@@ -24,6 +24,10 @@ lint: .venv/.dev
 bundle: .venv/.dev
 	$(BIN)/skyherd train all
 	$(BIN)/skyherd export runs/all --out sitl/bundles/game --force
+
+pursuit-bundle: .venv/.dev
+	$(BIN)/skyherd train pursuit --minutes 10 --bundle game
+	$(BIN)/skyherd export runs/pursuit --out sitl/bundles/pursuit --force
 
 shadow-bundle: .venv/.dev
 	$(BIN)/skyherd train control --airframe aerosonde --steps 4000000 --mask forward_speed --mask side_speed --out runs/aerosonde

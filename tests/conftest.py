@@ -18,6 +18,11 @@ def shipped():
 
 
 @pytest.fixture(scope="session")
+def pursuit():
+    return open_bundle(None, "pursuit")
+
+
+@pytest.fixture(scope="session")
 def f16(shipped):
     return aircraft_of(shipped)
 
