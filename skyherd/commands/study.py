@@ -23,6 +23,8 @@ Name = Literal[
     "decision-time",
     "scale",
     "heat-map",
+    "pursuit-learners",
+    "pursuit-k",
 ]
 
 _MINUTES = 10.0
@@ -42,7 +44,7 @@ def study(
     minutes: Annotated[float | None, typer.Option(help=f"Each baseline's CPU time; {_MINUTES:g} by default.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Each baseline's steps, in place of --minutes.")] = None,
     training_seeds: Annotated[int, typer.Option(min=1, max=100, help="How often each baseline is trained.")] = 1,
-    point_mass: Annotated[Path | None, typer.Option(help="A manoeuvre run, to save fitting a point mass.")] = None,
+    point_mass: Annotated[Path | None, typer.Option(help="A policy's run, to save fitting a point mass.")] = None,
     no_prediction: Annotated[Path | None, typer.Option(help="A bundle trained with --mask 'ahead*'.")] = None,
     no_sag: Annotated[Path | None, typer.Option(help="A controller trained with --smoothing none.")] = None,
     seed: Seed = 0,
@@ -59,7 +61,7 @@ def study(
         steps = steps or _QUICK_STEPS
 
     from onboard.allocation.allocators import make_allocator
-    from onboard.pilot.policies import LearnedManeuver
+    from onboard.pilot.kinds import KINDS
     from sitl.allocation import EVERY_ALLOCATOR
     from sitl.bundles import open_bundle
     from sitl.evaluation.games import GAME_S
@@ -69,11 +71,14 @@ def study(
     from trainer.studies.store import make_folder
     from trainer.studies.study import Study
 
-    entry, opened = STUDIES[name], open_bundle(bundle)
+    entry = STUDIES[name]
+    if size and not entry.sizes:
+        raise UserError(f"the study {name!r} is one against one: leave out --size")
+    opened = open_bundle(bundle, entry.kind)
     blind, rough = (open_bundle(path) if path else None for path in (no_prediction, no_sag))
     # Refuse now what would otherwise fail after minutes of training.
     make_allocator(allocator, opened.manifest.airframe, EVERY_ALLOCATOR)
-    LearnedManeuver(opened, 1)
+    KINDS[entry.kind].learned(opened, 1)
     for other in filter(None, (blind, rough)):
         if (other.manifest.airframe, other.manifest.rates) != (opened.manifest.airframe, opened.manifest.rates):
             raise UserError(f"{other.path} is for another airframe, or other rates, than {opened.path}")

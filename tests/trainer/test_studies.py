@@ -23,6 +23,8 @@ FIGURES = {
     "decision-time": 7,
     "scale": 2 * 2,
     "heat-map": 2 * 2,
+    "pursuit-learners": 4 * (5 * 5 + 2),
+    "pursuit-k": 5 * (5 * 5 + 2),
 }
 
 
@@ -106,6 +108,8 @@ def test_a_study_without_baselines_needs_no_pytorch(tmp_path):
     ("arguments", "cause"),
     [
         (("sizes", "--only", "best"), "no row matches --only 'best'"),
+        (("pursuit-k", "--size", 3), "one against one"),
+        (("pursuit-k", "--bundle", "game"), "needs a pursuit bundle"),
         (("ablations",), "--no-prediction"),
         (("rules", "--allocator", "best"), "no allocator 'best'"),
         (("learning", "--minutes", "nan"), "--minutes"),

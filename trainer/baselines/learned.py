@@ -10,12 +10,13 @@ from onboard.core.layout import COMMAND_SIZE, Bools, Floats
 from onboard.inference.bundle import Manifest
 from onboard.pilot.pilot import Pilot
 from trainer.baselines.agents import Agents
+from trainer.baselines.pursuit import Contender
 from trainer.baselines.recipe import Baseline
 from trainer.baselines.train import untrained
 from trainer.learn import checkpoint
 
 
-def weights_hash(baseline: Baseline, runs: Path) -> str:
+def weights_hash(baseline: Baseline | Contender, runs: Path) -> str:
     weights = checkpoint.load(baseline.folder(runs))["learner"].values()
     return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in weights)).hexdigest()
 

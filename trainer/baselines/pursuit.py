@@ -1,5 +1,6 @@
 """The learners that the score game's studies compare: training one, and flying it."""
 
+import math
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -20,7 +21,7 @@ from trainer.baselines.dqn import DoubleDqn
 from trainer.baselines.surfaces import POSITIONS, Sticks, SurfaceEnv
 from trainer.envs.tracking import NOSE_WEIGHT, TrackingEnv, hint_count
 from trainer.learn import checkpoint
-from trainer.learn.loop import Run, Stage
+from trainer.learn.loop import SHARDS, Run, Stage
 from trainer.learn.networks import ChoiceActor, Critic
 from trainer.learn.ppo import Learner
 from trainer.tasks.pursuit import ACTOR_WIDTHS, CRITIC_WIDTHS, HELD, HOLD, POINT_MASS_GAMES
@@ -61,11 +62,14 @@ class Contender(Settings, frozen=True):
 def train_contender(bundle: Bundle, response: Response | None, runs: Path, contender: Contender) -> dict[str, Any]:
     """Train or resume it, as in the shipped recipe's first stage. Sticks need JSBSim: the point mass has none."""
     weighted: dict[str, Any] = {"nose_weight": contender.nose_weight}
-    make_env: Any = partial(SurfaceEnv, bundle, GAMES, **weighted)
+    tuning, games = _TUNING[contender.method], GAMES if contender.method == "surfaces" else POINT_MASS_GAMES
+    if contender.steps:  # one rollout must not overspend a small budget
+        games = min(games, math.ceil(contender.steps / (SHARDS * tuning.steps)))
+    make_env: Any = partial(SurfaceEnv, bundle, games, **weighted)
     if contender.method != "surfaces":
         assert response is not None
-        make_env = partial(TrackingEnv, bundle, POINT_MASS_GAMES, respond=response.respond, hold=HOLD, **weighted)
-    stage = Stage(contender.method, make_env, _TUNING[contender.method], contender.steps or 1)
+        make_env = partial(TrackingEnv, bundle, games, respond=response.respond, hold=HOLD, **weighted)
+    stage = Stage(contender.method, make_env, tuning, contender.steps or 1)
     with closing(Run(contender.folder(runs), msgspec.to_builtins(contender))) as run:
         run.train(contender.untrained(bundle), [stage], 1.0, contender.minutes, 1)
     return vars(run.tally)

@@ -14,13 +14,15 @@ from onboard.inference.bundle import Bundle, Manifest
 from sitl.fleet.point_mass import situation_size
 from trainer.baselines.agents import agent_features
 from trainer.baselines.env import STATE_PER_AIRCRAFT, TeamEnv
+from trainer.baselines.pursuit import Contender
 from trainer.baselines.qmix import Qmix
 from trainer.baselines.recipe import Baseline
 from trainer.learn import checkpoint
 from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Critic, RecurrentActor
 from trainer.learn.ppo import Learner, Tuning
-from trainer.tasks.response import Response, fit_response
+from trainer.tasks import pursuit
+from trainer.tasks.response import Response, fit, record
 
 _MAPPO = Tuning(
     steps=32,
@@ -55,18 +57,19 @@ def untrained(baseline: Baseline, manifest: Manifest) -> Learner:
     return Learner(RecurrentActor(features), critic, None, torch.device("cpu"))
 
 
-def point_mass_of(bundle: Bundle, given: Path | None, runs: Path, baseline: Baseline) -> Response:
-    """The point mass of the manoeuvre run `given`, or one that is fitted once. A tiny budget gets a rough fit."""
+def point_mass_of(bundle: Bundle, given: Path | None, runs: Path, baseline: Baseline | Contender) -> Response:
+    """The point mass of the policy's run `given`, or one that is fitted once. A tiny budget gets a rough fit."""
     if given is None:
         share = baseline.minutes if baseline.minutes else (baseline.steps or 0) / _STEPS_A_MINUTE
         samples = round(_FIT_SAMPLES * min(share, 1.0))
-        given = runs / f"point-mass-{samples}samples-seed{baseline.seed}-{baseline.controller[:8]}"
+        prefix, recorder = ("pursuit-", pursuit.record) if isinstance(baseline, Contender) else ("", record)
+        given = runs / f"{prefix}point-mass-{samples}samples-seed{baseline.seed}-{baseline.controller[:8]}"
         with closing(Run(given, {"controller": baseline.controller})) as run:
             if not run.saved:
                 torch.set_num_threads(1)
                 torch.manual_seed(baseline.seed)
                 response = Response(situation_size(bundle.manifest.airframe))
-                fit_response(response, bundle, samples, baseline.seed)
+                fit(response, *recorder(bundle, samples, baseline.seed))
                 checkpoint.save(given, {"identity": run.identity, "extras": {"response": response.state_dict()}})
     saved = checkpoint.load(given)
     if "response" not in saved["extras"] or saved["identity"]["controller"] != baseline.controller:

@@ -77,12 +77,25 @@ def _training_time(study: Study) -> Findings:
     return training_time(study, _LEARNERS)
 
 
+def _pursuit_learners(study: Study) -> Findings:
+    from trainer.studies.tracking import learners
+
+    return learners(study)
+
+
+def _pursuit_k(study: Study) -> Findings:
+    from trainer.studies.tracking import nose_weights
+
+    return nose_weights(study)
+
+
 @dataclass(frozen=True)
 class Entry:
     title: str
     run: Callable[[Study], Findings]
     games: int = 30
-    sizes: tuple[int, ...] = published.SIZES
+    sizes: tuple[int, ...] = published.SIZES  # none for the score game, which is one against one
+    kind: str = "game"  # of bundle
 
 
 STUDIES = {
@@ -97,4 +110,6 @@ STUDIES = {
     "decision-time": Entry("Decision time by size", decision_time, 3),
     "scale": Entry("Cost for each aircraft", scale, 3, (12, 48, 120)),
     "heat-map": Entry("Utility and assignment", heat_map, 1, (12,)),
+    "pursuit-learners": Entry("Learners of the score game", _pursuit_learners, 200, (), "pursuit"),
+    "pursuit-k": Entry("The weight of the nose angle in the score game's reward", _pursuit_k, 200, (), "pursuit"),
 }

@@ -1,5 +1,6 @@
 """The figures of *Scalable Pursuit–Evasion Game for Multi-Fixed-Wing UAV Based on Dynamic Target Assignment and
-Hierarchical Reinforcement Learning*, by the publication's rows."""
+Hierarchical Reinforcement Learning*, and of *Hierarchical Decision-Making for UAV Close-Range Dynamic Tracking Using a
+Pursuit-Strategy Action Space*, by the publications' rows."""
 
 CAVEAT = (
     "Published figures are a reference, not a like-for-like comparison: "
@@ -23,6 +24,23 @@ OSSM = {
     "no SAG": "0.81–0.86",
     "no hierarchy": "1.18–1.33",
 }
+
+TRACKING_CAVEAT = (
+    "Published figures are a reference, not a like-for-like comparison: "
+    "the publication does not give its starts or its gains, has three modes, and trains for longer."
+)
+_TRACKING_KEYS = ("success", "noncrash_success", "failure", "simultaneous", "crash")
+_TRACKING_PERCENT = {
+    ("ppo", "all"): (83.5, 67.0, 8.5, 8.0, 1.0),
+    ("ppo", "favorable"): (91.5,),
+    ("ppo", "challenging"): (64.0,),
+    ("double dqn", "all"): (57.0, 34.5, 29.0, 14.0, 20.5),
+}
+
+
+def tracking_share(row: str, start: str, key: str) -> str | None:
+    percent = dict(zip(_TRACKING_KEYS, _TRACKING_PERCENT.get((row, start), ()), strict=False))
+    return f"{percent[key] / 100:.3f}" if key in percent else None
 
 
 def win_rate(row: str, size: int) -> str | None:

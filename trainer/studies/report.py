@@ -6,7 +6,6 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from trainer.studies import published
 from trainer.studies.store import FORMAT, encode, write
 from trainer.studies.study import Figure, Findings
 
@@ -15,7 +14,7 @@ def report(folder: Path, title: str, findings: Findings) -> tuple[dict[str, Any]
     """Write the three files. Gives the figures with the files' paths, and the tables as Markdown."""
     measures = _by("measure", findings.figures)
     notes = findings.notes + ["Brackets hold 95% intervals."] * any(figure.interval for figure in findings.figures)
-    notes += [published.CAVEAT] * any(figure.published for figure in findings.figures)
+    notes += [findings.caveat] * any(figure.published for figure in findings.figures)
     tables = [f"## {measure}\n\n{_table(figures)}" for measure, figures in measures.items()]
     text = "\n\n".join([f"# {title}", " ".join(notes), *tables]) + "\n"
     plots = findings.plots or [_bars(measure, figures) for measure, figures in measures.items()]

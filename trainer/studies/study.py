@@ -8,6 +8,7 @@ from typing import Any
 from onboard.core.errors import UserError
 from onboard.inference.bundle import Bundle
 from sitl.evaluation.workers import Workers
+from trainer.studies.published import CAVEAT
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Study:
     # The ablations' own bundles.
     no_prediction: Bundle | None = None
     no_sag: Bundle | None = None
+
+    def budget(self) -> str:
+        return f"{self.minutes:g} CPU minutes" if self.minutes else f"{self.steps:,} steps"
 
     def selected(self, rows: list[str]) -> list[str]:
         if unknown := [pattern for pattern in self.only if not any(fnmatch(row, pattern) for row in rows)]:
@@ -55,3 +59,4 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     data: Any = None  # whatever else was measured
     plots: list[Any] = field(default_factory=list)  # plotly figures, in place of a bar chart of each measure
+    caveat: str = CAVEAT  # goes with any published figure

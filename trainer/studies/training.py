@@ -24,11 +24,11 @@ def train_all(study: Study, learners: list[tuple[Entrant, int]]) -> dict[Baselin
 
 
 def budget_note(study: Study) -> str:
-    budget = f"{study.minutes:g} CPU minutes" if study.minutes else f"{study.steps:,} steps"
     assert study.bundle.manifest.maneuver is not None
+    minutes = study.bundle.manifest.maneuver.training.cpu_s / 60
     return (
-        f"Each baseline trained for {budget} a size, from {study.training_seeds} seed(s). The bundle's manoeuvre "
-        f"policy trained once, for every size, in {study.bundle.manifest.maneuver.training.cpu_s / 60:.1f} CPU minutes."
+        f"Each baseline trained for {study.budget()} a size, from {study.training_seeds} seed(s). The bundle's "
+        f"manoeuvre policy trained once, for every size, in {minutes:.1f} CPU minutes."
     )
 
 
