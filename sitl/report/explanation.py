@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from onboard.explain.timeline import explain_flight
-
 from sitl.bundles import SHIPPED
 from sitl.report.flight import Flight
 
