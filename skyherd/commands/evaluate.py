@@ -57,14 +57,10 @@ def duel(
     json: Json = False,
 ) -> None:
     """Play one against one with a rule pilot."""
-    from dataclasses import replace
-
     from sitl.evaluation.games import Fixture, evaluate_games
     from sitl.evaluation.workers import Workers
-    from sitl.game.opponents import Rule
 
-    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", loss, delay, noise)
-    fixture = Fixture(ours, replace(theirs, rule=Rule[opponent.upper()]), rules, duration)
+    fixture = Fixture(*_duellists(bundle, opponent, loss, delay, noise), rules, duration)
     show(evaluate_games(fixture, episodes, seed, Workers(processes, cluster)), json)
 
 
@@ -126,16 +122,21 @@ def prediction(
     json: Json = False,
 ) -> None:
     """Measure the error of the predicted positions in duels, by the opponent's load factor."""
-    from dataclasses import replace
-
     from sitl.evaluation.games import Fixture
     from sitl.evaluation.prediction import evaluate_prediction
     from sitl.evaluation.workers import Workers
+
+    fixture = Fixture(*_duellists(bundle, "pursuit", loss, delay, noise))
+    show(evaluate_prediction(fixture, episodes, seed, Workers(processes, cluster)), json)
+
+
+def _duellists(path: BundlePath, rule: str, loss: float, delay_s: float, noise_m: float) -> tuple["Team", "Team"]:
+    from dataclasses import replace
+
     from sitl.game.opponents import Rule
 
-    ours, theirs = _teams(bundle, 1, 1, "nearest", "nearest", loss, delay, noise)
-    fixture = Fixture(ours, replace(theirs, rule=Rule.PURSUIT))
-    show(evaluate_prediction(fixture, episodes, seed, Workers(processes, cluster)), json)
+    ours, theirs = _teams(path, 1, 1, "nearest", "nearest", loss, delay_s, noise_m)
+    return ours, replace(theirs, rule=Rule[rule.upper()])
 
 
 def _teams(
