@@ -40,6 +40,7 @@ from trainer.envs.pool import TRAINING_RULES, Pool
 
 HINTS = FIRST_MOMENT + len(TRAINING_RULES)  # how the opponent sees things, and who it is
 EPISODE_S = 240
+_FORESIGHT = 400  # steps: a little more than the learner's discount looks ahead
 _CURRICULUM = 0.4  # the share of a stage after which opponents and starts are at their hardest
 
 
@@ -97,7 +98,7 @@ class DuelEnv(Env):
         self.restart(seed)
 
     def _begin(self) -> None:
-        self.match.decisions, self._done = 0, np.arange(0)
+        self.match.decisions, self._done, self._usual_reward = 0, np.arange(0), 0.0
         self._pool.rules.rng = self.match.sides[0].reports.rng = self.rng
         self._reset(np.arange(self.size))
         self._ends[1:] = self.rng.integers(1, self._ends[1:])  # so that they do not end together
@@ -122,6 +123,8 @@ class DuelEnv(Env):
             self._sense()
             rewards.add_shaping(self.observation, pilot.monitor.mode, self.reward, self._recovery)
             self.reward += self._conflict * self.observation[:, URGENCY] ** 2
+        if self._conflict:
+            self._usual_reward += (float(self.reward.mean()) - self._usual_reward) / _FORESIGHT
         self._hint()
         self.records["recovery"].append(np.count_nonzero(pilot.monitor.mode) / self.size)
         ours, theirs = match.referee.fate.T
@@ -139,7 +142,8 @@ class DuelEnv(Env):
     def _finish(self, row: int, ours: Fate, theirs: Fate) -> None:
         won = ours == Fate.FLYING and theirs != Fate.FLYING
         if self.terminated[row]:
-            self.reward[row] = rewards.FINAL[ours]
+            # Among traffic a loser still pays the costs that lay ahead, or being captured would be a way out of them.
+            self.reward[row] = rewards.FINAL[ours] + (0.0 if won else _FORESIGHT * min(self._usual_reward, 0.0))
         identity = self.hints[row, FIRST_MOMENT:]
         opponent = TRAINING_RULES[identity.argmax()].name.lower() if identity.any() else "self"
         self.records[f"win/{opponent}"].append(won)

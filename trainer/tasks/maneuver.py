@@ -55,6 +55,7 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
     jsbsim = partial(DuelEnv, controller, 24)
     held = partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9))
+    among_traffic = partial(point_mass, selves=100, slack_deg=(9, 0), **_WARY)
     stages = [
         Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.07),
         Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.09),
@@ -63,7 +64,7 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
         # Having learned to win, it learns not to lean on the monitor, which two equal pilots otherwise do constantly.
         Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.1),
         Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.06),
-        Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 9_000_000, 0.2),
+        Stage("Among traffic, point mass", among_traffic, _RELEARN, 9_000_000, 0.2),
         Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.08),
     ]
     if "response" in run.extras:
