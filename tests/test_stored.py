@@ -1,7 +1,5 @@
 """What an earlier release stored still opens, and does what it did."""
 
-from pathlib import Path
-
 import torch
 
 from onboard.observation.conflict import policy_features
@@ -11,11 +9,9 @@ from trainer.learn import checkpoint
 from trainer.learn.networks import Critic, RecurrentActor
 from trainer.learn.ppo import Learner
 
-STORED = Path(__file__).with_name("stored")
-
 
 def test_a_bundle_without_the_conflict_inputs_still_wins(cli):
-    result = cli("evaluate", "duel", "--episodes", 4, "--bundle", STORED / "game-43-inputs", "--processes", 1)
+    result = cli("evaluate", "duel", "--episodes", 4, "--bundle", "game-1", "--processes", 1)
     assert result["win"] >= 0.75 and result["crash"] == 0
 
 

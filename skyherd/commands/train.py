@@ -26,6 +26,9 @@ def train(
         str | None, typer.Option(help="For the controller: f16, c172p, aerosonde or a TOML file.")
     ] = None,
     bundle: Annotated[Path | None, typer.Option(help="For a policy: the bundle whose controller it flies.")] = None,
+    refine: Annotated[
+        bool, typer.Option("--refine", help="For `maneuver`: start from the bundle's policy, and train it in traffic.")
+    ] = False,
     mask: Annotated[list[str] | None, typer.Option(help="Hide the inputs that match, such as 'ahead*'.")] = None,
     smoothing: Annotated[
         Literal["both", "sag", "penalty", "none"], typer.Option(help="How the controller is made smooth.")
@@ -51,6 +54,8 @@ def train(
         raise UserError(f"`train {task}` takes its airframe and controller from --bundle")
     if task in ("control", "all") and bundle:
         raise UserError(f"--bundle is for a policy, as in `train maneuver`; `train {task}` trains its own controller")
+    if task != "maneuver" and refine:
+        raise UserError("--refine is for `train maneuver`")
     if task != "pursuit" and (modes, nose_weight) != (None, None):
         raise UserError("--modes and --nose-weight are for `train pursuit`")
     if stick_lag is not None and not 0 <= stick_lag <= 1:
@@ -71,6 +76,7 @@ def train(
     options = [f"--{name}={value}" for name, value in given.items() if value is not None]
     options += [f"--mask={pattern}" for pattern in masks] + [f"--smoothing={smoothing}"] * (smoothing != "both")
     options += ["--adaptive-speed"] * adaptive_speed
+    options += ["--refine", f"--bundle={bundle.name if bundle else 'game'}"] * refine
     command = shlex.join(["skyherd", "train", task, *options])
 
     def control(into: Path, share: float, hidden: tuple[str, ...]) -> dict[str, Any]:
@@ -82,9 +88,12 @@ def train(
     def policy(name: str, into: Path, share: float, under: Path | None) -> dict[str, Any]:
         frozen = open_bundle(under, TASKS[name].kind or "game")
         budget, sha256 = (minutes and minutes * share, steps), frozen.manifest.control.sha256
-        recipe = Recipe(
-            name, aircraft_of(frozen), seed, *budget, masks, controller=sha256, modes=modes, nose_weight=nose_weight
-        )
+        start = frozen.manifest.maneuver if refine and frozen.manifest.task == "game" else None
+        if refine and not start:
+            raise UserError(f"--refine needs a game bundle with a manoeuvre policy, which {frozen.path} is not")
+        usual = (name, aircraft_of(frozen), seed, *budget, masks)
+        refines = start.sha256 if start else None
+        recipe = Recipe(*usual, controller=sha256, modes=modes, nose_weight=nose_weight, refines=refines)
         return run(recipe, into, command, frozen, device, processes)
 
     if task == "control":

@@ -21,7 +21,7 @@ _SCATTER = np.array([1.5, 1.5, 0.7])  # of where a passer meets our present turn
 class WithPasser(Reports):
     """Our side's reports, and in SLOT an aircraft on a level arc that gives way to nobody.
 
-    Odd games have none: a long turning fight cannot be won among passers, and the policy would forget how.
+    Every fourth game has none: a long turning fight cannot be won among passers, and the policy would forget how.
     """
 
     def __init__(self, airframe: Airframe, games: int) -> None:
@@ -34,7 +34,7 @@ class WithPasser(Reports):
 
     def reset(self, games: Ints) -> None:
         super().reset(games)
-        self._from_s[games], self._until_s[games] = np.inf, np.where(games % 2, np.inf, -np.inf)
+        self._from_s[games], self._until_s[games] = np.inf, np.where(games % 4 == 3, np.inf, -np.inf)
 
     def update(self, now_s: float, states: Floats, flying: Bools, first: int) -> None:
         if len(games := np.flatnonzero(self._until_s <= now_s)):

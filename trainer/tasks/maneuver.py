@@ -10,6 +10,7 @@ from onboard.inference.bundle import Bundle
 from onboard.observation.conflict import URGENCY
 from sitl.fleet.point_mass import situation_size
 from trainer.envs.duel import HINTS, DuelEnv
+from trainer.learn.inheritance import inherit
 from trainer.learn.loop import Run, Stage, steps_scale
 from trainer.learn.networks import Critic
 from trainer.learn.ppo import Learner, Tuning
@@ -18,6 +19,7 @@ from trainer.tasks.response import Response, fit_response
 
 _FIT_SAMPLES = 300_000
 _USUAL_MINUTES = 30
+_FIRST_RATE = 5e-6  # of an inherited actor: it grows slowly, while the new critic learns
 
 # One decision in five a second does almost nothing, so its worth is lost in noise. Actions are held at first.
 _HELD = Tuning(
@@ -55,7 +57,6 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
     jsbsim = partial(DuelEnv, controller, 24)
     held = partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9))
-    among_traffic = partial(point_mass, selves=100, slack_deg=(9, 0), **_WARY)
     stages = [
         Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.07),
         Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.09),
@@ -64,9 +65,13 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
         # Having learned to win, it learns not to lean on the monitor, which two equal pilots otherwise do constantly.
         Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.1),
         Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.06),
-        Stage("Among traffic, point mass", among_traffic, _RELEARN, 9_000_000, 0.2),
+        Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 10_000_000, 0.2),
         Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.08),
     ]
+    if recipe.refines:
+        stages = [replace(stage, time_share=3.2 * stage.time_share) for stage in stages[-2:]]
+        inherit(learner.actor, controller)
+        learner.optimiser.param_groups[0]["lr"] = _FIRST_RATE
     if "response" in run.extras:
         response.load_state_dict(run.extras["response"])
     else:

@@ -43,6 +43,7 @@ class Recipe(Settings, frozen=True):
     nose_weight: Share | None = None  # k, in the pursuit reward
     stick_lag_s: NonNegative | None = None  # the time constant of the filter on the controller's outputs
     adaptive_speed: bool | None = None  # whether the controller's speed counts for more as its heading comes right
+    refines: str | None = None  # the hash of the manoeuvre policy that the run starts from
 
     def definition(self) -> "Task":
         from trainer.tasks.catalogue import TASKS  # whose plans take a recipe
