@@ -1,11 +1,15 @@
 """What an earlier release stored still opens, and does what it did."""
 
+from pathlib import Path
+
 import torch
 
 from onboard.observation.conflict import policy_features
 from onboard.observation.maneuver import maneuver_features
+from sitl.bundles import open_bundle
 from trainer.envs.duel import HINTS
 from trainer.learn import checkpoint
+from trainer.learn.inheritance import inherit
 from trainer.learn.networks import Critic, RecurrentActor
 from trainer.learn.ppo import Learner
 
@@ -40,3 +44,11 @@ def test_a_checkpoint_of_format_1_acts_as_it_did_and_trains_on(f16, tmp_path):
     torch.testing.assert_close(new.actor.normalise.gain, gain)
     step(new, seen)
     assert new.actor.body[0].weight[:, 43:].any()
+
+
+def test_an_actor_that_inherits_a_stored_policy_acts_as_it_does(f16):
+    bundle, actor = open_bundle(Path("game-1")), RecurrentActor(policy_features(f16.airframe))
+    inherit(actor, bundle)
+    vectors = {name: torch.tensor(rows) for name, rows in bundle.manifest.maneuver.self_test.items()}
+    logits, _ = actor(torch.cat([vectors["observation"], torch.ones(2, 11)], 1), vectors["memory"])
+    torch.testing.assert_close(logits, vectors["logits"], rtol=0, atol=1e-4)
