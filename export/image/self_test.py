@@ -12,20 +12,17 @@ import numpy as np
 from onboard.allocation.allocators import make_allocator
 from onboard.core.errors import UserError
 from onboard.core.geodesy import LocalFrame
+from onboard.core.layout import NO_TRACK
 from onboard.inference.bundle import Bundle
 from onboard.link.frames import Decoder, Encoder
-from onboard.link.messages import COMMAND_LONG, COMPANION
 from onboard.link.url import Url
-from onboard.operator.client import COMPONENT, SYSTEM
-from onboard.operator.protocol import APPROVE
-from onboard.profile.traffic import TEAM_SIZE, scripted
+from onboard.profile.traffic import scripted
 from onboard.runtime.options import Options
 from onboard.runtime.shadow_agent import ShadowAgent, flown_as
 from onboard.safety.fence_files import load_fence
 from sitl.bundles import open_bundle
 
-_FLOWN_S = 1.5  # nothing answers its commands, which the runtime would soon take for a refusal
-_TRACK = TEAM_SIZE + 1
+_FLOWN_S = 3.0
 
 
 def checked_bundle(options: Options) -> Bundle:
@@ -49,18 +46,17 @@ def checked_bundle(options: Options) -> Bundle:
 def self_test(options: Options) -> dict[str, Any]:
     """Compile the kernels, and fly on scripted traffic: the runtime must engage, and follow a track once approved."""
     began_s, bundle = time.monotonic(), checked_bundle(options)
-    traffic, decoder, followed = scripted(bundle.manifest), Decoder(), set()
+    traffic, decoder = scripted(bundle.manifest), Decoder()
     terms = msgspec.structs.replace(options.shadow, home_deg=None, echoes=())
     agent = ShadowAgent(bundle, msgspec.structs.replace(traffic.setup, shadow=terms))
     agent.warm_up()
     ticks = round(_FLOWN_S * agent.rate_hz)
     for index, step in enumerate(itertools.islice(traffic.steps(), ticks)):
-        step.append((SYSTEM, COMPONENT, COMMAND_LONG(_TRACK, 0, APPROVE, traffic.setup.system, COMPANION)))
         data = b"".join(Encoder(system, component).encode([message])[0] for system, component, message in step)
         agent.tick(index, decoder.decode(data))
-        followed |= {agent.tracks.addresses[slot] for slot in agent.pilot.assignment[0].tolist() if slot >= 0}
-    if not (agent.commander.in_force and followed == {_TRACK} and np.isfinite(agent.pilot.command).all()):
-        raise UserError(f"the runtime did not follow the scripted track: it is {agent.supervisor.state.name}")
+    following = agent.supervisor.engaged and agent.commander.in_force and agent.pilot.followed.item() != NO_TRACK
+    if not (following and np.isfinite(agent.pilot.command).all()):
+        raise UserError(f"the runtime did not follow a scripted track: it is {agent.supervisor.state.name}")
     return {
         "machine": platform.machine(),
         "python": platform.python_version(),

@@ -16,7 +16,7 @@ RESUME_S = 5.0  # for which we circle in GUIDED, in case steering resumes, befor
 # The heading target lies this far round, so that the autopilot's heading loop saturates and our cap sets the bank.
 HEADING_LEAD_RAD = 2.0
 
-_CHANGES = (messages.CHANGE_HEADING, messages.CHANGE_ALTITUDE, messages.CHANGE_SPEED)
+CHANGES = (messages.CHANGE_HEADING, messages.CHANGE_ALTITUDE, messages.CHANGE_SPEED)
 _CIRCLING_BANK_RAD = 0.45
 _COUNT_S = 2.0  # over which streams are counted
 _THIN = 0.6  # a stream with less than this share of its rate is asked for again
@@ -65,7 +65,7 @@ class Commander:
         """
         turn_rps, climb_mps, true_mps = map(float, demand)
         yaw_rad, altitude_m, airspeed_mps = float(own[YAW]), -float(own[DOWN]), float(own[AIRSPEED])
-        for command in _CHANGES:
+        for command in CHANGES:
             self._waiting_s.setdefault(command, now_s)
         if not math.isfinite(turn_rps + climb_mps + true_mps + yaw_rad + altitude_m + airspeed_mps):
             return []

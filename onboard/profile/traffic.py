@@ -8,17 +8,21 @@ import select
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from onboard.autopilot.commander import CHANGES
+from onboard.autopilot.messages import ACCEPTED
 from onboard.core.geodesy import LocalFrame
 from onboard.core.geometry import GRAVITY
 from onboard.inference.bundle import Manifest
 from onboard.link.encoding import companion_heartbeat, telemetry, track_report, vehicle_heartbeat
 from onboard.link.frames import Decoder, Encoder
-from onboard.link.messages import AUTOPILOT, COMPANION, GUIDED, Message
+from onboard.link.messages import AUTOPILOT, COMMAND_ACK, COMMAND_LONG, COMPANION, GUIDED, Message
 from onboard.link.signing import Signer
 from onboard.link.transports import UdpServer
 from onboard.log.reader import FlightLog
+from onboard.operator.client import COMPONENT, SYSTEM
+from onboard.operator.protocol import APPROVE
 from onboard.runtime.pacing import WallClock
-from onboard.runtime.setup import Setup
+from onboard.runtime.setup import MAX_APPROVAL_S, Setup
 
 TEAM_SIZE = TRACKS = 12
 
@@ -35,7 +39,10 @@ class Traffic:
 
 
 def scripted(manifest: Manifest) -> Traffic:
-    """We lead a team of 12 that circles one way, among 12 tracks that circle the other way."""
+    """We lead a team of 12 that circles one way, among 12 tracks that circle the other way.
+
+    For a shadow bundle, the autopilot accepts each command and an operator approves each track.
+    """
     count, rates = TEAM_SIZE + TRACKS, manifest.rates
     setup = Setup(1, list(range(1, TEAM_SIZE + 1)), (0.0, 0.0), slots=count)
     frame, performance = LocalFrame(*setup.origin_deg), manifest.airframe.performance
@@ -59,6 +66,12 @@ def scripted(manifest: Manifest) -> Traffic:
                 messages.append(vehicle_heartbeat(GUIDED, True))
                 messages += [track_report(each, boot_ms, state(each, time_s), frame) for each in range(2, count + 1)]
                 beats = [(system, COMPANION, companion_heartbeat(True)) for system in setup.team[1:]]
+            if manifest.task == "shadow" and beats:
+                messages += [COMMAND_ACK(command, ACCEPTED, 1, COMPANION) for command in CHANGES]
+                tracks = range(TEAM_SIZE + 1, count + 1) if index < rates.control_hz else ()
+                beats += [
+                    (SYSTEM, COMPONENT, COMMAND_LONG(each, MAX_APPROVAL_S, APPROVE, 1, COMPANION)) for each in tracks
+                ]
             yield [(1, AUTOPILOT, message) for message in messages] + beats
 
     return Traffic(setup, steps)

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from onboard.log.schemas import Status
 from onboard.operator.journal import Entry
-from sitl.report.cast import Aircraft
 from sitl.report.flight import Flight
 from sitl.report.result import Result
 
@@ -36,7 +35,7 @@ class Event(NamedTuple):
     text: str
 
 
-def safety_events(flight: Flight, cast: list[Aircraft], result: Result) -> list[Event]:
+def safety_events(flight: Flight, names: dict[int, str], result: Result) -> list[Event]:
     events = [
         Event(each.time_s, each.time_s, flight.addresses.index(each.vehicle), "out", _words(each.fate))
         for each in result.removed
@@ -48,7 +47,6 @@ def safety_events(flight: Flight, cast: list[Aircraft], result: Result) -> list[
         ("caution", lambda status: [_words(status.state)] if status.state in ("SUSPENDED", "RELEASED") else []),
         ("note", _limits),
     ]
-    names = {address: aircraft.name for address, aircraft in zip(flight.addresses, cast, strict=True)}
     for row, source in enumerate(flight.sources):
         statuses = list(itertools.dropwhile(lambda status: status.state == "WAITING", source.log.statuses()))
         last_s, offset_s = float(source.ticks["flight_s"][-1]), source.offset_s

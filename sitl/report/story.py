@@ -47,7 +47,9 @@ def read_story(path: Path) -> Story:
         result = read_result(path)
     except UserError as error:
         notes.append(str(error))
-    aircraft, explanation = cast(flight, result), explain(flight)
+    aircraft = cast(flight, result)
+    names = {address: each.name for address, each in zip(flight.addresses, aircraft, strict=True)}
+    explanation = explain(flight, names)
     return Story(
         title=visible(path.resolve().name),
         began_s=min(source.zero_s for source in sources),
@@ -57,7 +59,7 @@ def read_story(path: Path) -> Story:
         result=result,
         separation_m=measures.separation_m(flight),
         tracking=measures.tracking(flight),
-        events=safety_events(flight, aircraft, result),
+        events=safety_events(flight, names, result),
         explanation=explanation,
         notes=[visible(note) for note in (*notes, *_gaps(logs, flight), *explanation.notes)],
     )

@@ -139,7 +139,7 @@ def test_a_mistake_is_named_and_leaves_nothing(cli, tmp_path, text, cause):
 
 def test_the_self_test_passes_and_can_fail(cli, monkeypatch):
     assert cli("self-test")["machine"] == platform.machine()
-    monkeypatch.setattr("export.image.self_test.APPROVE", 0)
+    monkeypatch.setattr("onboard.profile.traffic.APPROVE", 0)
     assert "did not follow" in cli("self-test", refused=True)
 
 

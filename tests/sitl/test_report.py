@@ -158,6 +158,7 @@ def test_the_page_plays_and_goes_where_a_click_says(story, files, open_page):
     assert page.locator("#latency tbody tr").count() == 4 and page.locator(".lane").count() == 8
     assert "Stay inside" in page.inner_text("#legend") and "vehicle 3" in page.inner_text("#notes")
     at_first, reasons = scene(), story.explanation.reasons
+    assert len(reasons) <= 100  # one page
     page.locator("#reasons button").last.click()
     assert scene() != at_first and page.input_value("#aircraft") == str(reasons[-1].row)
     assert float(page.input_value("#time")) == pytest.approx(reasons[-1].time_s) and reasons[-1].time_s > 1
@@ -209,3 +210,17 @@ def test_nothing_is_overwritten_and_mistakes_are_named(copy, cli, tmp_path):
     assert "holds no flight logs" in cli("report", tmp_path, refused=True)
     os.truncate(log := copy / "vehicle-01.mcap", log.read_bytes().index(b"/status"))
     assert "before any vehicle was heard" in cli("report", log, refused=True)
+
+
+def test_an_airport_report_names_its_tracks_and_tells_of_the_operator(cli, tmp_path):
+    result = cli("fly", "airport", "--duration", 7, "--out", tmp_path, "--report")
+    last = [row for row in table(result["csv"]) if row["time_s"] == "6.8"]
+    assert [(row["aircraft"], row["side"]) for row in last[3:]] == [("Vehicle 4", "ours"), ("survey plane", "drone")]
+    assert {row["following"] for row in last[:4]} == {"survey plane"}
+    told = Path(result["acmi"]).read_text("utf-8")
+    assert "Bookmark|1|Approved: survey plane" in told and "Message|1|Takes survey plane" in told
+
+
+def test_a_pursuit_flight_has_a_report(cli, tmp_path):
+    result = cli("fly", "tracking", "--bundle", "pursuit", "--duration", 2, "--out", tmp_path, "--report")
+    assert [row["following"] for row in table(result["csv"])[-2:]] == ["Vehicle 2", "Vehicle 1"]

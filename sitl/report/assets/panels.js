@@ -62,9 +62,11 @@
     }
   }
 
-  /** Entries in time order. The list shows the chosen aircraft's, and keeps up with the replay. */
-  function list(id, entries) {
-    const items = entries.map(({ time, row, colour, text }) => {
+  /** Entries in time order. The list shows a page of the chosen aircraft's, and keeps up with the replay. */
+  function list(id, all) {
+    const PAGE = 100, box = byId(id);
+    let entries, first, items, current;
+    const item = ({ time, row, colour, text }) => {
       const name = element("span", { style: `color: ${colourOf(row)}` }, data.aircraft[row].name);
       const button = keyed("button", colour, element("time", {}, clockText(time)), name, element("span", {}, text));
       button.onclick = () => {
@@ -72,25 +74,33 @@
         seek(time);
       };
       return element("li", {}, button);
-    });
-    const box = byId(id), mine = (entry) => [NOBODY, entry.row].includes(shown.row);
-    let current;
-    const keepUp = () => {
-      const item = items[entries.findLastIndex((entry) => entry.time <= shown.time + 1e-6 && mine(entry))];
-      if (item === current) return;
-      current?.classList.remove("now");
-      (current = item)?.classList.add("now");
-      const top = item?.offsetTop ?? 0;
-      if (top < box.scrollTop || top > box.scrollTop + box.clientHeight - 40) box.scrollTop = top - 40;
     };
-    items.forEach((item) => box.append(item));
-    shown.addEventListener("time", keepUp);
-    shown.addEventListener("row", () => {
-      items.forEach((item, k) => (item.hidden = !mine(entries[k])));
-      current?.classList.remove("now");
+    const more = (count, text, from) => (count > 0 ? [element("li", {}, element("button", { className: "more", onclick: () => turnTo(from) }, `${whole(count)} ${text}`))] : []);
+    function turnTo(from) {
+      first = Math.max(from, 0);
+      items = entries.slice(first, first + PAGE).map(item);
+      box.replaceChildren(...more(first, "earlier", first - PAGE), ...items, ...more(entries.length - first - PAGE, "later", first + PAGE));
+      box.scrollTop = 0;
+    }
+    function keepUp() {
+      const index = entries.findLastIndex((entry) => entry.time <= shown.time + 1e-6);
+      if (index === current) return;
+      box.querySelector(".now")?.classList.remove("now");
+      current = index;
+      if (Math.max(index, 0) < first || index >= first + PAGE) turnTo(index - 5);
+      items[index - first]?.classList.add("now");
+      const top = items[index - first]?.offsetTop ?? 0;
+      if (top < box.scrollTop || top > box.scrollTop + box.clientHeight - 40) box.scrollTop = top - 50;
+    }
+    function filter() {
+      entries = all.filter((entry) => [NOBODY, entry.row].includes(shown.row));
       current = null;
+      turnTo(0);
       keepUp();
-    });
+    }
+    shown.addEventListener("time", keepUp);
+    shown.addEventListener("row", filter);
+    filter();
   }
 
   function latency() {
