@@ -7,6 +7,7 @@ import typer
 from onboard.core.errors import UserError
 from skyherd.commands import (
     autopilot,
+    cooperative,
     evaluate,
     explain,
     flash,
@@ -59,6 +60,7 @@ app.command()(study.study)
 evaluate.app.command()(tracking.tracking)
 evaluate.app.command()(maneuvers.maneuvers)
 evaluate.app.command()(shadow.shadow)
+evaluate.app.command()(cooperative.cooperative)
 app.add_typer(evaluate.app, name="evaluate")
 
 

@@ -62,7 +62,7 @@ def _between(before: Floats, after: Floats, first: int, share: float) -> Vector:
 
 
 @kernel
-def _holds(line: Vector, nose: Vector, scoring: bool, stand_off: float) -> bool:
+def holds(line: Vector, nose: Vector, scoring: bool, stand_off: float) -> bool:
     reach, cosine = (_FAR, _COS_ASIDE) if scoring else (_NEAR, _COS_AHEAD)
     return norm(line) <= reach * stand_off and dot(nose, line) >= cosine * norm(nose) * norm(line)
 
@@ -95,7 +95,7 @@ def _judge(
                 for i in range(ours if j < ours else 0, count if j < ours else ours):
                     line = minus(_between(before[j], now[j], 0, share), _between(before[i], now[i], 0, share))
                     nose, scoring = _between(before[i], now[i], 3, share), held[i, j] > DWELL_S - dt / 2
-                    held[i, j] = held[i, j] + dt if flying[i] and _holds(line, nose, scoring, stand_off) else 0.0
+                    held[i, j] = held[i, j] + dt if flying[i] and holds(line, nose, scoring, stand_off) else 0.0
                     losing |= scoring and held[i, j] > 0.0
                 score[game, j] -= LOSS_PER_S * dt * losing
             if not _inside(airframe, states[game, j]):

@@ -25,9 +25,11 @@ Name = Literal[
     "heat-map",
     "pursuit-learners",
     "pursuit-k",
+    "masking",
 ]
 
 _MINUTES = 10.0
+_MASKING_STEPS, _MASKING_SEEDS = 700_000, 3
 _QUICK_SIZES, _QUICK_GAMES, _QUICK_S, _QUICK_STEPS = (2,), 2, 4.0, 1000
 
 
@@ -43,10 +45,13 @@ def study(
     allocator: Annotated[str, typer.Option(help="Ours, in `ablations` and `rules`.")] = "devaluation",
     minutes: Annotated[float | None, typer.Option(help=f"Each baseline's CPU time; {_MINUTES:g} by default.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Each baseline's steps, in place of --minutes.")] = None,
-    training_seeds: Annotated[int, typer.Option(min=1, max=100, help="How often each baseline is trained.")] = 1,
     point_mass: Annotated[Path | None, typer.Option(help="A policy's run, to save fitting a point mass.")] = None,
+    training_seeds: Annotated[
+        int | None, typer.Option(min=1, max=100, help="How often each is trained; 1 by default, and 3 in `masking`.")
+    ] = None,
     no_prediction: Annotated[Path | None, typer.Option(help="A bundle trained with --mask 'ahead*'.")] = None,
     no_sag: Annotated[Path | None, typer.Option(help="A controller trained with --smoothing none.")] = None,
+    team: Annotated[Path | None, typer.Option(help="For `masking`: the team whose inputs are ranked.")] = None,
     seed: Seed = 0,
     processes: Processes = 0,
     cluster: Cluster = None,
@@ -59,6 +64,8 @@ def study(
         raise UserError("give --minutes or --steps, not both")
     if quick and not minutes:
         steps = steps or _QUICK_STEPS
+    if name == "masking" and not minutes:
+        steps = steps or _MASKING_STEPS
 
     from onboard.allocation.allocators import make_allocator
     from onboard.pilot.kinds import KINDS
@@ -95,10 +102,11 @@ def study(
         allocator=allocator,
         minutes=None if steps else minutes or _MINUTES,
         steps=steps,
-        training_seeds=training_seeds,
+        training_seeds=training_seeds or (_MASKING_SEEDS if name == "masking" and not quick else 1),
         point_mass=point_mass,
         no_prediction=blind,
         no_sag=rough,
+        team=team,
     )
     result, tables = report(out / name, entry.title, entry.run(settings))
     if json:

@@ -11,7 +11,7 @@ from onboard.core.errors import UserError
 from skyherd.options import Json, Processes, Seed
 from skyherd.output import show
 
-TaskName = Literal["control", "maneuver", "pursuit", "shadow", "all"]
+TaskName = Literal["control", "maneuver", "pursuit", "shadow", "cooperative", "all"]
 
 _CONTROL_SHARE = 0.25  # of the minutes of `train all`
 
@@ -50,6 +50,8 @@ def train(
         raise UserError(f"--minutes must be a positive number, not {minutes}")
     if minutes and steps:
         raise UserError("give --minutes or --steps, not both")
+    if task == "cooperative" and (airframe or bundle or smoothing != "both" or stick_lag is not None or adaptive_speed):
+        raise UserError("`train cooperative` flies a point mass with the f16's limits, and has no controller to set")
     if task not in ("control", "all") and (airframe or smoothing != "both" or stick_lag is not None or adaptive_speed):
         raise UserError(f"`train {task}` takes its airframe and controller from --bundle")
     if task in ("control", "all") and bundle:
@@ -98,6 +100,9 @@ def train(
 
     if task == "control":
         result = control(folder, 1.0, masks)
+    elif task == "cooperative":
+        recipe = Recipe(task, load_aircraft("f16"), seed, minutes, steps, masks)
+        result = run(recipe, folder, command, None, device, processes)
     elif task != "all":
         result = policy(task, folder, 1.0, bundle)
     else:

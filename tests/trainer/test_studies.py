@@ -25,6 +25,7 @@ FIGURES = {
     "heat-map": 2 * 2,
     "pursuit-learners": 4 * (5 * 5 + 2),
     "pursuit-k": 5 * (5 * 5 + 2),
+    "masking": 3 * 4,
 }
 
 

@@ -23,6 +23,10 @@ def save(run: Path, contents: dict[str, Any]) -> None:
     partial.replace(run / FILE)
 
 
+def actor_weights(contents: dict[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix("actor."): value for key, value in contents["learner"].items() if key.startswith("actor.")}
+
+
 def load(run: Path) -> dict[str, Any]:
     if not (run / FILE).is_file():
         raise UserError(f"{run} is not a training run: it has no {FILE}")

@@ -89,6 +89,12 @@ def _pursuit_k(study: Study) -> Findings:
     return nose_weights(study)
 
 
+def _masking(study: Study) -> Findings:
+    from trainer.studies.masking import masking
+
+    return masking(study)
+
+
 @dataclass(frozen=True)
 class Entry:
     title: str
@@ -112,4 +118,5 @@ STUDIES = {
     "heat-map": Entry("Utility and assignment", heat_map, 1, (12,)),
     "pursuit-learners": Entry("Learners of the score game", _pursuit_learners, 200, (), "pursuit"),
     "pursuit-k": Entry("The weight of the nose angle in the score game's reward", _pursuit_k, 200, (), "pursuit"),
+    "masking": Entry("The cooperative team without its most and least important inputs", _masking, 400),
 }

@@ -30,6 +30,7 @@ class Study:
     # The ablations' own bundles.
     no_prediction: Bundle | None = None
     no_sag: Bundle | None = None
+    team: Path | None = None  # the cooperative team whose inputs are ranked; the shipped one by default
 
     def budget(self) -> str:
         return f"{self.minutes:g} CPU minutes" if self.minutes else f"{self.steps:,} steps"

@@ -12,17 +12,18 @@ from onboard.observation.control import control_features
 from onboard.observation.features import Feature
 from onboard.observation.pursuit import pursuit_features
 from onboard.observation.shadow import shadow_features
+from sitl.cooperative.observation import cooperative_features
 from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Actor, GaussianActor, RecurrentActor
 from trainer.learn.ppo import Learner
-from trainer.tasks import control, maneuver, pursuit, shadow
+from trainer.tasks import control, cooperative, maneuver, pursuit, shadow
 from trainer.tasks.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Task:
     # The kind of bundle that a policy becomes. The shipped bundle of that name has its default controller.
-    kind: str | None  # None for the controller itself
+    kind: str | None  # None for the controller itself, and for the cooperative team, which needs none
     features: Callable[[Airframe], list[Feature]]
     actor: Callable[[Recipe, list[str]], Actor]  # given the names of the masked features
     plan: Callable[[Recipe, torch.device, Any, Run], tuple[Learner, list[Stage]]]  # given the controller's bundle
@@ -40,4 +41,7 @@ TASKS = {
     ),
     "pursuit": Task("pursuit", pursuit_features, pursuit.actor, pursuit.plan),
     "shadow": Task("shadow", shadow_features, shadow.actor, shadow.plan),
+    "cooperative": Task(
+        None, cooperative_features, cooperative.actor, lambda recipe, device, *_: cooperative.plan(recipe, device)
+    ),
 }
