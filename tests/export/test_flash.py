@@ -169,6 +169,19 @@ def test_a_root_that_does_not_suit_is_refused(cli, image, root, tmp_path):
     assert not (root / "opt").exists()
 
 
+def test_an_emulated_self_test_sees_the_roots_libraries_and_an_arm_processor(cli, image, root, tmp_path, monkeypatch):
+    (root / "usr/bin").mkdir(parents=True)
+    (root / "usr/bin/python3.99").write_bytes(b"\x7fELF".ljust(18, b"\0") + b"\xb7\0")
+    (qemu := tmp_path / "qemu-aarch64").write_text(
+        '#!/bin/sh\ngrep -q "CPU part" "$2/proc/cpuinfo" && cmp "$2/usr/bin/python3.99" "$5" && shift 5 && '
+        f'exec "{sys.executable}" "$@"\n'
+    )
+    qemu.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    result = cli("flash", image("arm", arch="aarch64", python="3.99"), "--root", root)
+    assert (result["emulated"], result["self_test"]) == (True, {"name": "arm"})
+
+
 def test_the_slot_of_a_running_runtime_is_not_emptied(cli, image, root):
     cli("flash", image("running"), "--root", root)
     with subprocess.Popen([*launcher(root), "run"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runtime:
