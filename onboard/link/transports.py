@@ -119,6 +119,7 @@ class SerialPort(Transport):
     """Opens the device again, once a second, when it has gone: a USB port goes whenever its autopilot reboots."""
 
     stream = True
+    handle: serial.Serial
 
     def __init__(self, address: Address) -> None:
         self.handle = serial.Serial(*address, timeout=0, exclusive=True)
