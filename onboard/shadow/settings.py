@@ -64,7 +64,7 @@ class Shadowing(Settings, frozen=True):
     response: Response
     station: Station = Station()
     law: Law = Law()
-    follower: Literal["learned", "classical"] = "learned"
+    follower: Literal["learned", "classical"] = "classical"  # the better of the two in the shadow test
 
     def record(self) -> Record:
         """The response and the law, each number by its field's name, for kernels."""

@@ -108,8 +108,8 @@ def test_nor_can_a_manifest_lower_it(tmp_path, edit, cause):
 
 
 def test_the_manifest_chooses_the_follower(bundle, tmp_path):
-    classical = load_bundle(edited(tmp_path, lambda manifest: manifest["shadow"].update(follower="classical")))
-    assert type(pilot_of(bundle).policy) is LearnedCorrections and type(pilot_of(classical).policy) is Corrections
+    learned = load_bundle(edited(tmp_path, lambda manifest: manifest["shadow"].update(follower="learned")))
+    assert type(pilot_of(learned).policy) is LearnedCorrections and type(pilot_of(bundle).policy) is Corrections
 
 
 @pytest.mark.parametrize("kind", [L.TRAFFIC, L.TEAMMATE])

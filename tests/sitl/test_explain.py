@@ -118,7 +118,8 @@ def test_a_cut_log_is_explained_as_far_as_it_goes(cli, flown, timeline, tmp_path
 
 
 def test_a_shadow_flight_names_the_operator_and_explains_the_corrections(tmp_path):
-    fly(load_scenario("airport", duration_s=20), open_bundle(None, "shadow"), tmp_path)
+    scenario = load_scenario("airport", duration_s=20, shadow={"follower": "learned"})
+    fly(scenario, open_bundle(None, "shadow"), tmp_path)
     logs = find_logs(tmp_path)
     timeline, causes = explain_flight(logs), {"operator", "law", "policy", "monitor", "engagement"}
     assert {"operator", "law"} <= {switch.cause for switch in timeline.switches} <= causes

@@ -71,7 +71,7 @@ def test_it_orbits_a_hovering_drone_clockwise(bundle, follower):
 
 @pytest.mark.parametrize("velocity", [24.0, 0.0])
 def test_three_followers_keep_stations_of_their_own(bundle, velocity):
-    offsets, *_ = fly(bundle, LearnedCorrections, velocity, [(-300, 0, 0), (0, 250, 0), (0, -250, 0)], 90)
+    offsets, *_ = fly(bundle, Corrections, velocity, [(-300, 0, 0), (0, 250, 0), (0, -250, 0)], 90)
     settled = offsets[-75:]
     assert np.linalg.norm(settled[..., :2], axis=-1).mean(0) == pytest.approx([100, 160, 220], abs=8)
     assert -settled[..., L.DOWN].mean(0) == pytest.approx([20, 65, 110], abs=4)
@@ -147,7 +147,7 @@ def test_a_pass_between_two_steps_the_fence_and_the_floor_are_violations(bundle)
 def test_evaluate_shadow(cli):
     result = cli("evaluate", "shadow", "--episodes", 12, "--duration", 120, "--seed", 5, "--processes", 1)
     assert result["on_station"] > 0.9 and result["violations"] == result["baseline_violations"] == 0
-    assert result["station_rms_m"] < result["baseline_station_rms_m"] < 15
+    assert result["station_rms_m"] < 12 and result["baseline_station_rms_m"] < 12
     for name in ("on_station", "station_rms_m", "baseline_station_rms_m", "violations"):
         low, high = result["intervals"][name]
         assert low <= result[name] < high
