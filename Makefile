@@ -25,8 +25,9 @@ bundle: .venv/.dev
 	$(BIN)/skyherd train all
 	$(BIN)/skyherd export runs/all --out sitl/bundles/game --force
 
+# Over the controller that the shipped pursuit bundle holds.
 pursuit-bundle: .venv/.dev
-	$(BIN)/skyherd train pursuit --minutes 10 --bundle game
+	$(BIN)/skyherd train pursuit --minutes 10
 	$(BIN)/skyherd export runs/pursuit --out sitl/bundles/pursuit --force
 
 shadow-bundle: .venv/.dev
