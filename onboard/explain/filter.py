@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from onboard.core import settings
-from onboard.core.airframe import Airframe, Record
+from onboard.core.airframe import Airframe
 from onboard.core.geometry import GRAVITY, clamp, soft_sign
 from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, LOAD, ROLL, V_DOWN, Floats, Ints
@@ -39,10 +39,11 @@ class Phase(IntEnum):
 
 
 MANEUVERS = np.array([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 7, 7])  # each phase's place in NAMES
-EVIDENCE = ("speed_trend", "turn_rate", "climb_rate", "slope", "bank", "load", "turned", "climbed", "looped")
+EVIDENCE = ("speed_trend", "turn_rate", "climb_rate", "steepness", "bank", "load", "turned", "climbed", "looped")
 BINS = 48
 
 _TREND_S, _INTEGRAL_S = 1.0, 6.0  # the time constants of the speed trend, and of the integrals' forgetting
+_STEEP_RAD = 0.3  # only the slope beyond this is seen unscaled, to tell loops from climbs
 _SPEED, _TREND, _TURNED, _CLIMBED, _LOOPED = range(5)
 _MEMORY_SIZE = 5
 
@@ -60,11 +61,17 @@ def _tables() -> tuple[Floats, Floats]:
     return np.array(tables.transition), np.array(tables.log_likelihood)
 
 
+def _scales(airframe: Airframe) -> Floats:
+    performance = airframe.performance
+    figures = (performance.stall_mps, performance.thrust_mps2, performance.escape_load, airframe.gains.max_climb_rad)
+    return np.array(figures, np.float64)
+
+
 class ManeuverFilter:
     """One aircraft's filter, which is stepped at RATE_HZ."""
 
     def __init__(self, airframe: Airframe) -> None:
-        self._airframe, self._tables = airframe.record(), _tables()
+        self._scales, self._tables = _scales(airframe), _tables()
         self._memory, self._belief = np.zeros(_MEMORY_SIZE), np.zeros(len(Phase))
         self._maneuver = np.zeros(1, np.int64)
 
@@ -73,47 +80,48 @@ class ManeuverFilter:
 
     def step(self, state: Floats) -> int:
         """The likeliest manoeuvre, given one more state, of shape (1, STATE_SIZE)."""
-        _run(self._airframe, *self._tables, state, self._memory, self._belief, self._maneuver)
+        _run(self._scales, *self._tables, state, self._memory, self._belief, self._maneuver)
         return self._maneuver.item()
 
     def run(self, states: Floats) -> Ints:
         """The same for many steps."""
         maneuvers = np.empty(len(states), np.int64)
-        _run(self._airframe, *self._tables, states, self._memory, self._belief, maneuvers)
+        _run(self._scales, *self._tables, states, self._memory, self._belief, maneuvers)
         return maneuvers
 
 
 def binned(airframe: Airframe, states: Floats) -> Ints:
     """A flight's evidence, as the filter sees it."""
-    record, memory, bins = airframe.record(), np.zeros(_MEMORY_SIZE), np.empty((len(states), len(EVIDENCE)), np.int64)
+    scales, memory, bins = _scales(airframe), np.zeros(_MEMORY_SIZE), np.empty((len(states), len(EVIDENCE)), np.int64)
     for state, row in zip(states, bins, strict=True):
-        _observe(record, state, memory, row)
+        _observe(scales, state, memory, row)
     return bins
 
 
 @kernel
-def _observe(airframe: Record, state: Floats, memory: Floats, bins: Ints) -> bool:
+def _observe(scales: Floats, state: Floats, memory: Floats, bins: Ints) -> bool:
     """False for a state that is not finite. It reads float32, as a log holds, so that a log gives the same answers."""
-    speed, climb = max(float(np.float32(state[AIRSPEED])), airframe.stall_mps), -float(np.float32(state[V_DOWN]))
+    stall_mps, thrust_mps2, escape_load, max_climb_rad = scales
+    speed, climb = max(float(np.float32(state[AIRSPEED])), stall_mps), -float(np.float32(state[V_DOWN]))
     roll, load = float(np.float32(state[ROLL])), float(np.float32(state[LOAD]))
     if not math.isfinite(state[AIRSPEED] + climb + roll + load):
         return False
     dt, slope = 1.0 / RATE_HZ, math.asin(clamp(climb / speed, -1.0, 1.0))
-    hardest_g = math.sqrt(airframe.escape_load**2 - 1.0)  # sideways, in a level turn
+    hardest_g = math.sqrt(escape_load**2 - 1.0)  # sideways, in a level turn
     turn_g, loop_g = load * math.sin(roll), (load - math.cos(slope) * math.cos(roll)) * abs(math.cos(roll))
     change = (speed - memory[_SPEED]) / dt if memory[_SPEED] else 0.0
     memory[_SPEED] = speed
-    memory[_TREND] += dt / _TREND_S * (change / airframe.thrust_mps2 - memory[_TREND])
+    memory[_TREND] += dt / _TREND_S * (change / thrust_mps2 - memory[_TREND])
     memory[_TURNED] += dt / _INTEGRAL_S * (turn_g / hardest_g - memory[_TURNED])
-    memory[_CLIMBED] += dt / _INTEGRAL_S * (slope / airframe.max_climb_rad - memory[_CLIMBED])
+    memory[_CLIMBED] += dt / _INTEGRAL_S * (slope / max_climb_rad - memory[_CLIMBED])
     memory[_LOOPED] += dt * (loop_g * GRAVITY / speed - memory[_LOOPED] / _INTEGRAL_S)
     evidence = (
         memory[_TREND],
         1.5 * turn_g / hardest_g,
-        slope / airframe.max_climb_rad / 1.2,
-        slope / 0.7,
+        slope / max_climb_rad / 1.2,
+        (slope - clamp(slope, -_STEEP_RAD, _STEEP_RAD)) / 0.4,
         roll / 0.9,
-        1.2 * (load - 1.0) / (airframe.escape_load - 1.0),
+        1.2 * (load - 1.0) / (escape_load - 1.0),
         2.0 * memory[_TURNED],
         memory[_CLIMBED] / 2.0,
         2.0 * memory[_LOOPED],
@@ -142,7 +150,7 @@ def believe(transition: Floats, log_likelihood: Floats, bins: Ints, belief: Floa
 
 @kernel
 def _run(
-    airframe: Record,
+    scales: Floats,
     transition: Floats,
     log_likelihood: Floats,
     states: Floats,
@@ -152,7 +160,7 @@ def _run(
 ) -> None:
     bins, scratch = np.empty(len(log_likelihood), np.int64), np.empty(len(belief))
     for step in range(len(states)):
-        if _observe(airframe, states[step], memory, bins):
+        if _observe(scales, states[step], memory, bins):
             believe(transition, log_likelihood, bins, belief, scratch)
         scratch[:] = 0.0
         for phase in range(len(belief)):
