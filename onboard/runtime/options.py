@@ -27,6 +27,16 @@ class Options(Settings, frozen=True):
     core: int = -1
     shadow: Terms = Terms()
 
+    def overridden(self, **given: object) -> "Options":
+        """With those of a command's options that were given."""
+        changes = {name: str(v) if isinstance(v, Path) else v for name, v in given.items() if v is not None}
+        return msgspec.structs.replace(self, **changes)
+
+    def url(self) -> Url:
+        if self.connect is None:
+            raise UserError("say where the vehicle is, with --connect or with `connect` in --settings")
+        return Url.parse(self.connect)
+
 
 def load_options(path: Path) -> Options:
     """The file's paths are relative to it, and come back joined to its folder."""

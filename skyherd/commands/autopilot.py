@@ -72,12 +72,9 @@ def loiter(
 
 
 def _options(file: Path | None, **given: str | int | Path | None) -> "Options":
-    import msgspec
-
     from onboard.runtime.options import Options, load_options
 
-    changes = {name: str(value) if isinstance(value, Path) else value for name, value in given.items() if value}
-    return msgspec.structs.replace(load_options(file) if file else Options(), **changes)
+    return (load_options(file) if file else Options()).overridden(**given)
 
 
 @contextlib.contextmanager
@@ -85,11 +82,8 @@ def _dialogue(options: "Options") -> Iterator["Dialogue"]:
     from onboard.autopilot.dialogue import Dialogue
     from onboard.link.lease import leased_signer
     from onboard.link.link import Link
-    from onboard.link.url import Url
 
-    if options.connect is None:
-        raise UserError("say where the vehicle is, with --connect or with `connect` in --settings")
-    url, system = Url.parse(options.connect), options.system
+    url, system = options.url(), options.system
     signing = leased_signer(Path(options.key), system) if options.key else contextlib.nullcontext()
     with signing as signer, contextlib.closing(Link(url, system, signer)) as link:
         yield Dialogue(link, system)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from onboard.core.errors import UserError
 from skyherd.options import BundlePath, Json, LogFolder, check_duration, system_ids
 from skyherd.output import printable, show
 
@@ -44,22 +43,19 @@ def run(
 
     The default bundle is `game`, which flies simulated vehicles only; with --settings it is `shadow`.
     """
-    import msgspec
-
     from onboard.runtime.options import Options, load_options
 
-    given: dict[str, object] = {
-        "connect": connect,
-        "system": system,
-        "allocator": allocator,
-        "wait_s": wait,
-        "core": core,
-    }
-    given |= {"key": key and str(key), "fence": fence and str(fence), "bundle": bundle and str(bundle)}
-    changes = {name: value for name, value in given.items() if value is not None}
-    options = msgspec.structs.replace(load_options(settings) if settings else Options(bundle="game"), **changes)
-    if team is not None:
-        options = msgspec.structs.replace(options, team=system_ids(team, "--team"))
+    options = (load_options(settings) if settings else Options(bundle="game")).overridden(
+        connect=connect,
+        system=system,
+        team=None if team is None else system_ids(team, "--team"),
+        allocator=allocator,
+        bundle=bundle,
+        key=key,
+        fence=fence,
+        wait_s=wait,
+        core=core,
+    )
     show(_run(options, out, duration or math.inf), as_json)
 
 
@@ -71,7 +67,6 @@ def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, o
     from onboard.core.geodesy import LocalFrame
     from onboard.link.lease import leased_signer
     from onboard.link.link import Link
-    from onboard.link.url import Url
     from onboard.log.folders import flight_folder
     from onboard.runtime import service
     from onboard.runtime.agent import Agent
@@ -82,9 +77,7 @@ def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, o
     from onboard.safety.fence_files import load_fence
     from sitl.bundles import open_bundle
 
-    if options.connect is None:
-        raise UserError("say where the vehicle is, with --connect or with `connect` in --settings")
-    url, bundle, system = Url.parse(options.connect), open_bundle(Path(options.bundle)), options.system
+    url, bundle, system = options.url(), open_bundle(Path(options.bundle)), options.system
     airframe, shadowing = bundle.manifest.airframe, bundle.manifest.task == "shadow"
     make_allocator(options.allocator, airframe)
     if shadowing:
