@@ -19,7 +19,7 @@ from onboard.log.schemas import DECISION_TOPIC, TICK_TOPIC
 from sitl.bundles import SHIPPED
 from sitl.evaluation.statistics import mean_interval, share_interval
 
-CASES, SLOW_CASES, FEW = 400, 24, 12
+CASES, SLOW_CASES, FEW = 400, 20, 12
 
 
 def cases_of(logs, explainer, rng):
