@@ -1,7 +1,7 @@
 """Training samples per CPU second, beside Stable-Baselines3's PPO on our Gymnasium environment.
 
-Both have 64 environments, 128×128 ReLU networks, and the same rollout, minibatch and epochs. Ours also trains SAG's
-extra network. The first update of each is left out, as warm-up.
+All have 64 environments, 128×128 ReLU networks, and the same rollout, minibatch and epochs. Ours runs twice: with just
+those networks, and as shipped, when it also trains SAG's. The first update of each is left out, as warm-up.
 """
 
 import tempfile
@@ -21,13 +21,13 @@ from trainer.learn.loop import SHARDS, Run
 from trainer.tasks import control
 from trainer.tasks.recipe import Recipe
 
-ROUNDS, UPDATES = 3, 4
+ROUNDS, UPDATES = 6, 3
 TUNING, ENVIRONMENTS = control.TUNING, SHARDS * control.ENVIRONMENTS
 BATCH = TUNING.steps * ENVIRONMENTS
 
 
-def ours(seed):
-    learner, stages = control.plan(Recipe("control", load_aircraft("f16")), torch.device("cpu"))
+def ours(seed, smoothing):
+    learner, stages = control.plan(Recipe("control", load_aircraft("f16"), smoothing=smoothing), torch.device("cpu"))
     with tempfile.TemporaryDirectory() as folder, closing(Run(Path(folder), {"seed": seed})) as run:
         run.train(learner, stages, (2 * UPDATES + 0.5) * BATCH / stages[0].steps, None, 1)
     first, last = run.tally.curve[0], run.tally.curve[-1]
@@ -52,10 +52,12 @@ def stable_baselines(seed):
 
 def main():
     torch.set_num_threads(1)
-    skyherd, peer = np.transpose([(ours(seed), stable_baselines(seed)) for seed in range(ROUNDS)])
-    low, high = mean_interval(skyherd / peer)
-    print(f"Skyherd {skyherd.mean():,.0f}; Stable-Baselines3 {peer.mean():,.0f}")
-    print(f"ratio {(skyherd / peer).mean():.2f} (95%: {low:.2f} to {high:.2f})")
+    rounds = [(ours(seed, "penalty"), ours(seed, "both"), stable_baselines(seed)) for seed in range(ROUNDS)]
+    same, shipped, peer = np.transpose(rounds)
+    print(f"Stable-Baselines3: {peer.mean():,.0f}")
+    for name, rates in (("Skyherd, the same networks", same), ("Skyherd, with SAG's too", shipped)):
+        low, high = mean_interval(rates / peer)
+        print(f"{name}: {rates.mean():,.0f}; ratio {(rates / peer).mean():.2f} (95%: {low:.2f} to {high:.2f})")
 
 
 if __name__ == "__main__":
