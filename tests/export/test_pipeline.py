@@ -19,7 +19,7 @@ def test_train_export_and_fly(cli, tmp_path):
     assert bundle.manifest.maneuver.training.command == "skyherd train all --steps=10000 --seed=0 '--mask=ahead*'"
     assert not any(b"site-packages" in file.read_bytes() for file in out.iterdir())
     binding = bundle.maneuver.bind(3)
-    binding.buffers["observation"][1, -1] = binding.buffers["observation"][2, 12] = 1
+    binding.buffers["observation"][1, 42] = binding.buffers["observation"][2, 12] = 1
     binding.run()
     plain, masked_changed, seen_changed = binding.buffers["logits"]
     assert (plain == masked_changed).all() and (plain != seen_changed).any()

@@ -60,7 +60,7 @@ def test_the_maneuver_observation_agrees_with_scipy(shipped, seed):
     pilot = Pilot(shipped, Picture.of_teams(1, 1, 1), make_allocator("nearest", airframe))
     pilot.assignment[0, 0] = 1
     pilot.sense(0.0, own[None], np.array([[[*own[:6], 0.0], [*other[:6], 0.0]]]))
-    names = [feature.name for feature in maneuver.maneuver_features(airframe)]
+    names = [feature.name for feature in shipped.manifest.maneuver.features]
     seen = dict(zip(names, pilot.policy.observation[0], strict=True))
     level = Rotation.from_euler("Z", own[L.YAW]).inv()
     for seconds, moment in enumerate(("now", "ahead1", "ahead2")):

@@ -57,7 +57,7 @@ def test_the_mcap_opens_in_the_stock_reader_with_its_schemas(flown):
 def test_a_log_cut_anywhere_replays_as_far_as_it_goes(copy, suffix):
     path, bundle, counts = copy / f"vehicle-02{suffix}", open_bundle(None), []
     whole = path.read_bytes()
-    for size in range(len(whole) // 2, len(whole) // 2 + 330, 11):
+    for size in range(len(whole) // 2, len(whole) // 2 + 1110, 37):
         path.write_bytes(whole[:size])
         result = replay(FlightLog(path.with_suffix(".mcap")), bundle)
         assert result.mismatches == 0
