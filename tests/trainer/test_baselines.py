@@ -9,6 +9,7 @@ from onboard.core.layout import AILERON, THROTTLE
 from onboard.observation.features import Feature
 from sitl.game.rules import Fate
 from trainer.baselines.env import STATE_PER_AIRCRAFT, TeamEnv
+from trainer.baselines.learned import Learned
 from trainer.baselines.qmix import Mixer, Qmix
 from trainer.baselines.recipe import Baseline
 from trainer.baselines.train import _TUNING
@@ -98,3 +99,12 @@ def test_the_flat_policy_moves_the_sticks_itself(shipped):
     for _ in range(4):
         env.step(np.array([[3, 2, 4]]))
     assert env.match.sides[0].pilot.surfaces[0, [AILERON, THROTTLE]] == pytest.approx([0.25, 1.0], abs=0.02)
+
+
+def test_the_flat_policy_meets_a_new_track_with_a_blank_memory_as_in_training(shipped):
+    pilot, steps = env_of(shipped, "mappo", 2).match.sides[0].pilot, np.zeros((2, 3))
+    flat = Learned(Baseline("flat", 1, "", 0, None, 1), None, shipped.manifest, pilot)
+    flat.decide(np.array([True, True]), steps)
+    first = flat._memory.clone()
+    flat.decide(np.array([True, False]), steps)
+    assert torch.equal(flat._memory[0], first[0]) and not torch.equal(flat._memory[1], first[1])

@@ -54,27 +54,27 @@ class Agents:
         self.observation = np.zeros((size, len(maneuver_features(manifest.airframe))), np.float32)
         self.seen = np.zeros((size, len(agent_features(method, manifest.airframe))), np.float32)
         self.choices = np.zeros((size, COMMAND_SIZE), np.int64)
-        self._sticks, self._flat = np.zeros((size, SURFACE_SIZE), np.float32), method == "flat"
+        self._sticks, self.flat = np.zeros((size, SURFACE_SIZE), np.float32), method == "flat"
         self._gain = stick_gain(manifest.stick_lag_s, 1 / manifest.rates.control_hz)
         # Decisions for which a choice is held. Commands are easier to learn held; sticks are not.
-        self.hold = 1 if self._flat else 3
+        self.hold = 1 if self.flat else 3
         pilot.policy = self
-        if self._flat:
+        if self.flat:
             pilot.controller = self
 
     def look(self) -> None:
         """Bring `seen` up to the pilot's last `sense`."""
         width, performance = self.observation.shape[1], self._performance
         self.seen[:, :width] = self.observation
-        if not self._flat:
+        if not self.flat:
             scales = (performance.sight_m, performance.cruise_mps)
             _neighbours(*self._pilot.picture, self._pilot.followed, *scales, width, self.seen)
 
     def decide(self, fresh: Bools, steps: Floats) -> None:
         chosen = CHOICES[self.choices]
-        if self._flat:
+        if self.flat:
             self._sticks[:, [AILERON, ELEVATOR, THROTTLE]] = chosen * np.abs(chosen)  # finer about the centre
-        steps[:] = 0.0 if self._flat else chosen
+        steps[:] = 0.0 if self.flat else chosen
 
     def fly(self, rows: Ints, own: Floats, command: Floats, surfaces: Floats) -> None:
         move_sticks(rows, self._sticks[rows], self._gain, surfaces)

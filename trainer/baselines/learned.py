@@ -34,6 +34,8 @@ class Learned(Agents):
 
     @torch.no_grad()
     def decide(self, fresh: Bools, steps: Floats) -> None:
+        if self.flat:  # it learned one against one, where every track starts from a blank memory
+            self._memory[torch.from_numpy(fresh)] = 0.0
         if self._decisions % self.hold == 0:
             self.look()
             scores, self._memory = self._actor(torch.from_numpy(self.seen), self._memory)
