@@ -14,7 +14,7 @@ from onboard.pilot.policies import Controller, LearnedController
 from onboard.safety.monitor import Monitor
 from sitl.airframes import RATE_HZ
 from sitl.bundles import aircraft_of
-from sitl.evaluation.statistics import mean_interval
+from sitl.evaluation.statistics import NON_NEGATIVE, mean_interval
 from sitl.evaluation.workers import Workers, chunks
 from sitl.fleet.jsbsim_fleet import Fleet
 from sitl.game.orders import COMMANDS, HOLD_S, cruise_state, holding, next_command
@@ -62,5 +62,7 @@ def evaluate_control(
     return {
         "episodes": episodes,
         **dict(zip(_FIGURES, flights.mean(0).tolist(), strict=True)),
-        "intervals": {name: mean_interval(column) for name, column in zip(_FIGURES[:-1], flights.T, strict=False)},
+        "intervals": {
+            name: mean_interval(column, NON_NEGATIVE) for name, column in zip(_FIGURES[:-1], flights.T, strict=False)
+        },
     }

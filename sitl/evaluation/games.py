@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sitl.evaluation.statistics import mean_interval, share_interval
+from sitl.evaluation.statistics import NON_NEGATIVE, mean_interval, share_interval
 from sitl.evaluation.workers import Workers, chunks
 from sitl.game.match import Match, Team, make_side
 from sitl.game.plant import JSBSimPlant
@@ -93,18 +93,18 @@ def summarise(parts: list[Played], ours: int) -> dict[str, Any]:
         "crash": (fate[:, :ours] >= Fate.CRASHED).any(1),
         "lost_separation": (fate == Fate.LOST_SEPARATION).any(1),
     }
-    decisions = [part.decisions for part in parts]
+    decisions, ossm = [part.decisions for part in parts], [part.ossm for part in parts]
     return {
         "episodes": len(outcome),
         **{name: float(happened.mean()) for name, happened in events.items()},
-        "ossm": float(np.average([part.ossm for part in parts], weights=decisions)),
+        "ossm": float(np.average(ossm, weights=decisions)),
         "monitor_share": sum(part.recovering for part in parts) / sum(decisions),
         "min_separation_m": float(min(part.min_separation_m.min() for part in parts)),
         "game_s": float(durations.mean()),
         "aircraft_s": sum(part.aircraft_s for part in parts),
         "cpu_s": sum(part.cpu_s for part in parts),
         "intervals": {name: share_interval(int(happened.sum()), len(outcome)) for name, happened in events.items()}
-        | {"game_s": mean_interval(durations)},
+        | {"game_s": mean_interval(durations, NON_NEGATIVE), "ossm": mean_interval(ossm, NON_NEGATIVE, decisions)},
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from onboard.core.layout import Floats, Ints
 from onboard.explain.filter import MANEUVERS, NAMES, RATE_HZ, ManeuverFilter
 from sitl.airframes import Aircraft
-from sitl.evaluation.statistics import mean_interval
+from sitl.evaluation.statistics import SHARE, mean_interval
 from sitl.maneuvers.scripts import fly_scripts, with_noise
 
 
@@ -44,5 +44,5 @@ def evaluate_maneuvers(aircraft: Aircraft, episodes: int, seed: int, noise: floa
         "p90_delay_s": float(np.quantile(waits, 0.9, method="higher")),
         "classes": list(NAMES),
         "confusion": confusion.tolist(),
-        "intervals": {name: mean_interval(values) for name, values in shares.items()},
+        "intervals": {name: mean_interval(values, SHARE) for name, values in shares.items()},
     }

@@ -10,7 +10,7 @@ import numpy as np
 from onboard.core.layout import LOAD, Floats
 from onboard.prediction.tracker import predicted
 from sitl.evaluation.games import Fixture, jobs_of, start
-from sitl.evaluation.statistics import mean_interval
+from sitl.evaluation.statistics import NON_NEGATIVE, mean_interval
 from sitl.evaluation.workers import Workers
 
 _LOADS = (-np.inf, 1.5, 3.0, 4.5, np.inf)
@@ -52,7 +52,7 @@ def evaluate_prediction(fixture: Fixture, episodes: int, seed: int, workers: Wor
                 seconds = steps * fixture.ours.bundle.manifest.tracking.interval_s
                 result[f"{seconds:g} s, {band}"] = {
                     "mean_m": float(np.mean(means)),
-                    "interval": mean_interval(means),
+                    "interval": mean_interval(means, NON_NEGATIVE),
                     "p99_m": float(np.quantile(error[chosen], 0.99)),
                 }
     return result

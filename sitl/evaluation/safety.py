@@ -16,7 +16,7 @@ from sitl.bundles import aircraft_of
 from sitl.evaluation.encounters import KINDS, Encounter, draw, range_fence
 from sitl.evaluation.games import Fixture, play
 from sitl.evaluation.misbehaviour import Behaviour, Misbehaving
-from sitl.evaluation.statistics import mean_interval, share_interval
+from sitl.evaluation.statistics import SHARE, mean_interval, share_interval
 from sitl.evaluation.workers import Workers, chunks
 from sitl.game.match import Team
 from sitl.game.plant import JSBSimPlant
@@ -127,10 +127,10 @@ def evaluate_safety(
     fixture, games = Fixture(team, team, duration_s=HEALTHY_S), -(-episodes // ENCOUNTERS_PER_HEALTHY_GAME)
     played = workers.map(partial(play, fixture), chunks(seed, games, _GAMES_PER_JOB), "Flying healthy games")
 
-    total, spread = _counts(failed), mean_interval([job.recovering / job.decisions for job in played])
+    total, decisions = _counts(failed), [job.decisions for job in played]
     return {
         **total,
-        "nuisance": sum(job.recovering for job in played) / sum(job.decisions for job in played),
+        "nuisance": sum(job.recovering for job in played) / sum(decisions),
         "healthy_games": games,
         "least_room_m": dict(zip(LIMITS[:-1], least[:, 0].min(0).tolist(), strict=False)),
         "by_kind": {kind: _counts(failed[kinds == k]) for k, kind in enumerate(KINDS)},
@@ -139,6 +139,6 @@ def evaluate_safety(
         "intervals": {
             "violations": share_interval(total["violations"], episodes),
             "violations_unprotected": share_interval(total["violations_unprotected"], episodes),
-            "nuisance": spread and [max(spread[0], 0.0), spread[1]],
+            "nuisance": mean_interval([job.recovering / job.decisions for job in played], SHARE, decisions),
         },
     }

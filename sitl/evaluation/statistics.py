@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+ANY, NON_NEGATIVE, SHARE = (-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)
+
 
 def share_interval(hits: int, trials: int) -> list[float]:
     """Wilson's interval."""
@@ -13,10 +15,18 @@ def share_interval(hits: int, trials: int) -> list[float]:
     return [float(low), float(high)]
 
 
-def mean_interval(samples: ArrayLike) -> list[float] | None:
-    """Student's interval for the mean of independent samples. One sample has none."""
+def mean_interval(
+    samples: ArrayLike, within: tuple[float, float] = ANY, weights: ArrayLike | None = None
+) -> list[float] | None:
+    """Student's interval for the mean of independent samples, cut to the values `within` which it can lie.
+
+    With `weights`, such as each sample's duration, the mean is a ratio of two sums. One sample has no interval.
+    """
     values = np.asarray(samples, np.float64)
     if len(values) < 2:
         return None
-    half = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
-    return [float(values.mean() - half), float(values.mean() + half)]
+    sizes = np.asarray(np.ones(len(values)) if weights is None else weights, np.float64)
+    mean = np.average(values, weights=sizes)
+    residuals = (values - mean) * sizes / sizes.mean()
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(residuals)
+    return [float(end) for end in np.clip((mean - half, mean + half), *within)]

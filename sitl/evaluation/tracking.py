@@ -12,7 +12,7 @@ import numpy as np
 from onboard.core.layout import Floats
 from onboard.pilot.policies import Maneuver
 from onboard.pilot.pursuit import Pursuit
-from sitl.evaluation.statistics import mean_interval, share_interval
+from sitl.evaluation.statistics import NON_NEGATIVE, mean_interval, share_interval
 from sitl.evaluation.workers import Workers, chunks
 from sitl.game.match import Team
 from sitl.game.plant import GROUP_SIZE, JSBSimPlant
@@ -99,7 +99,7 @@ def evaluate_tracking(
     parts = workers.map(partial(play, trial), jobs, "Flying games")
     result, modes = shares(parts), np.sum([part.modes for part in parts], 0)
     durations = np.concatenate([part.duration_s for part in parts])
-    result["intervals"]["game_s"] = mean_interval(durations)
+    result["intervals"]["game_s"] = mean_interval(durations, NON_NEGATIVE)
     return result | {
         "starts": {
             start: shares([part for part, job in zip(parts, jobs, strict=True) if job[0] == start]) for start in starts

@@ -6,7 +6,7 @@ import pytest
 from onboard.allocation.allocators import make_allocator
 from onboard.core import layout as L
 from sitl.evaluation.games import Fixture, evaluate_games, play
-from sitl.evaluation.statistics import mean_interval, share_interval
+from sitl.evaluation.statistics import SHARE, mean_interval, share_interval
 from sitl.evaluation.workers import Workers
 from sitl.game.match import Team
 from sitl.game.opponents import Rule
@@ -106,3 +106,13 @@ def test_a_game_does_not_depend_on_its_batch(shipped):
 def test_intervals():
     assert share_interval(80, 100) == pytest.approx([0.7112, 0.8666], abs=1e-4)
     assert mean_interval([1, 2, 3]) == pytest.approx([2 - 2.4841, 2 + 2.4841], abs=1e-4)
+    assert mean_interval([1.0, 1.0, 0.11], SHARE) == [0.0, 1.0]
+
+
+def test_the_interval_of_a_weighted_mean_covers_the_pooled_figure():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        durations = rng.uniform(0, 1, 30)  # and a longer flight is rougher, so that the pooled figure is 2/3
+        low, high = mean_interval(durations + rng.normal(0, 0.1, 30), weights=durations)
+        covered += low < 2 / 3 < high
+    assert 0.92 < covered / 400 < 0.98

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from sitl.evaluation.games import Fixture, Played, jobs_of, play, summarise
-from sitl.evaluation.statistics import mean_interval
 from sitl.game.rules import Variant
 from trainer.studies import published
 from trainer.studies.entrants import Entrant
@@ -14,7 +13,7 @@ from trainer.studies.store import remembered
 from trainer.studies.study import Figure, Findings, Study
 
 NEAREST_FIRST = Entrant("nearest")
-_SHARES = {"win": "Games won", "clean_win": "Clean wins", "loss": "Games lost"}
+_MEASURES = {"win": "Games won", "clean_win": "Clean wins", "loss": "Games lost", "ossm": "OSSM, rad/s²"}
 
 
 @dataclass(frozen=True)
@@ -43,11 +42,10 @@ def hold(study: Study, contests: dict[str, Contest]) -> Findings:
         parts = [next(played) for _ in cell]
         parts = [replace(p, fate=np.array(p.fate), min_separation_m=np.array(p.min_separation_m)) for p in parts]
         summary, column, source = summarise(parts, size), f"{size}v{size}", contests[row].published
-        summary["intervals"]["ossm"] = mean_interval([part.ossm for part in parts])
         references = {"win": published.win_rate(source, size), "ossm": published.OSSM.get(source)}
         figures += [
             Figure(measure, row, column, summary[key], summary["intervals"][key], study.games, references.get(key))
-            for key, measure in (_SHARES | {"ossm": "OSSM, rad/s²"}).items()
+            for key, measure in _MEASURES.items()
         ]
         data.append({"row": row, "size": size} | summary)
     return Findings(figures, notes, data)

@@ -13,12 +13,12 @@ import numpy as np
 
 from sitl.allocation import EVERY_ALLOCATOR
 from sitl.evaluation.games import Fixture, play, start
-from sitl.evaluation.statistics import mean_interval
+from sitl.evaluation.statistics import NON_NEGATIVE
 from sitl.evaluation.workers import Workers, chunks
 from trainer.studies.contests import NEAREST_FIRST
 from trainer.studies.entrants import Entrant
 from trainer.studies.store import remembered
-from trainer.studies.study import Figure, Findings, Study
+from trainer.studies.study import Findings, Study, mean_figure
 
 _LONGEST_S = 80.0  # the lines meet after 54 s
 _POLICY = "manoeuvre policy"
@@ -31,7 +31,9 @@ def decision_time(study: Study) -> Findings:
     rows = study.selected([*EVERY_ALLOCATOR, _POLICY])
     costs = _measure(study, [(size, size) for size in study.sizes], partial(_time_decisions, rows), rows)
     figures = [
-        _figure("Microseconds for a whole team's decision", row, column, [game[row] for game in games])
+        mean_figure(
+            "Microseconds for a whole team's decision", row, column, [game[row] for game in games], NON_NEGATIVE
+        )
         for row in rows
         for column, games in costs.items()
     ]
@@ -45,7 +47,7 @@ def scale(study: Study) -> Findings:
     (row,) = study.selected(["default"])
     costs = _measure(study, teams, _weigh_afresh, "scale")
     figures = [
-        _figure(measure, row, column, [game[measure] for game in games])
+        mean_figure(measure, row, column, [game[measure] for game in games], NON_NEGATIVE)
         for column, games in costs.items()
         for measure in games[0]
     ]
@@ -64,10 +66,6 @@ def _measure(study: Study, teams: list[tuple[int, int]], work: Any, what: object
         ]
     results = iter(remembered(study.out, Workers(1), work, Costs, jobs, "Measuring"))
     return {f"{size}v{against}": [next(results) for _ in range(study.games)] for size, against in teams}
-
-
-def _figure(measure: str, row: str, column: str, samples: list[float]) -> Figure:
-    return Figure(measure, row, column, float(np.mean(samples)), mean_interval(samples), len(samples))
 
 
 def _note(study: Study) -> str:

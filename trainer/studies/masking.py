@@ -13,12 +13,12 @@ from onboard.core.layout import Floats
 from onboard.explain.shapley import Shapley
 from sitl.airframes import load_aircraft
 from sitl.cooperative.bundle import SHIPPED, TeamBundle, load_team
-from sitl.cooperative.world import TEAM, Outcome
+from sitl.cooperative.world import DECISIONS, PERIOD_S, TEAM, Outcome
 from sitl.evaluation.cooperative import evaluate_cooperative, flown
-from sitl.evaluation.statistics import mean_interval
+from sitl.evaluation.statistics import SHARE
 from trainer.learn import checkpoint
 from trainer.studies.store import digest
-from trainer.studies.study import Figure, Findings, Study
+from trainer.studies.study import Findings, Study, mean_figure
 from trainer.tasks.recipe import Recipe
 from trainer.tasks.train import train
 
@@ -70,23 +70,19 @@ def masking(study: Study) -> Findings:
     figures, curves = [], go.Figure(layout={"title": "Success in training, by steps", "template": "simple_white"})
     for colour, (row, each) in zip(("black", "firebrick", "steelblue"), runs.items(), strict=False):
         measures = {
-            "success": [run["success"] for run in each],
-            "lead lost": [run["lead_lost"] for run in each],
-            "seconds an episode": [run["mean_s"] for run in each],
+            "success": ([run["success"] for run in each], SHARE),
+            "lead lost": ([run["lead_lost"] for run in each], SHARE),
+            "seconds an episode": ([run["mean_s"] for run in each], (0.0, DECISIONS * PERIOD_S)),
         }
         if all(run["curve"] for some in runs.values() for run in some):  # a brief run may finish no episode
-            measures["mean success in training"] = [np.mean(run["curve"], 0)[1] for run in each]
+            measures["mean success in training"] = [np.mean(run["curve"], 0)[1] for run in each], SHARE
         for seed, run in zip(seeds, each, strict=True):
             steps, success = np.reshape(run["curve"], (-1, 2)).T
             curves.add_scatter(x=steps, y=success, name=f"{row}, seed {seed}", line={"color": colour})
-        figures += [
-            Figure("After training", row, column, float(np.mean(values)), mean_interval(values), len(values))
-            for column, values in measures.items()
-        ]
-    budget = f"{study.minutes:g} CPU minutes" if study.minutes else f"{study.steps:,} steps"
+        figures += [mean_figure("After training", row, column, *measure) for column, measure in measures.items()]
     notes = [
         f"The top five are {', '.join(names[:_MASKED])}; the bottom five are {', '.join(names[-_MASKED:])}.",
-        f"Each team trained for {budget}, and then flew {study.games} episodes. A sample is a training seed.",
+        f"Each team trained for {study.budget()}, and then flew {study.games} episodes. A sample is a training seed.",
     ]
     bars = go.Figure(go.Bar(x=names, y=list(ranking.values())), {"title": "Share of the mean |Shapley value|"})
     return Findings(figures, notes, {"ranking": ranking, "runs": runs}, [curves, bars])

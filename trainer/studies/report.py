@@ -1,5 +1,6 @@
 """A study's findings as data, as tables beside the published ones, and as plots."""
 
+import html
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,8 @@ def report(folder: Path, title: str, findings: Findings) -> tuple[dict[str, Any]
     text = "\n\n".join([f"# {title}", " ".join(notes), *tables]) + "\n"
     plots = findings.plots or [_bars(measure, figures) for measure, figures in measures.items()]
     charts = "".join(plot.to_html(full_html=False, include_plotlyjs=index == 0) for index, plot in enumerate(plots))
-    page = (
-        f'<!doctype html><meta charset="utf-8"><title>{title}</title><h1>{title}</h1><p>{" ".join(notes)}</p>{charts}'
-    )
+    caption = html.escape(" ".join(notes))  # a note may quote a bundle's manifest
+    page = f'<!doctype html><meta charset="utf-8"><title>{title}</title><h1>{title}</h1><p>{caption}</p>{charts}'
     result = {"title": title, "notes": notes, "figures": findings.figures}
     paths = {"data": folder / "data.json", "table": folder / "table.md", "plots": folder / "plots.html"}
     write(paths["data"], encode({"format": FORMAT, **result, "data": findings.data}))

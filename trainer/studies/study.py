@@ -1,12 +1,15 @@
 """What a study is given, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from onboard.core.errors import UserError
 from onboard.inference.bundle import Bundle
+from sitl.evaluation.statistics import mean_interval
 from sitl.evaluation.workers import Workers
 from trainer.studies.published import CAVEAT
 
@@ -52,6 +55,10 @@ class Figure:
     interval: list[float] | None = None  # 95%
     samples: int | None = None
     published: str | None = None
+
+
+def mean_figure(measure: str, row: str, column: str, samples: Sequence[float], within: tuple[float, float]) -> Figure:
+    return Figure(measure, row, column, fmean(samples), mean_interval(samples, within), len(samples))
 
 
 @dataclass(frozen=True)

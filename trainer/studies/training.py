@@ -1,15 +1,14 @@
 """Training the baselines that a study needs."""
 
 from functools import partial
+from statistics import fmean
 from typing import Any
 
-import numpy as np
-
-from sitl.evaluation.statistics import mean_interval
+from sitl.evaluation.statistics import ANY, NON_NEGATIVE
 from trainer.baselines.recipe import Baseline
 from trainer.baselines.train import point_mass_of, train_baseline
 from trainer.studies.entrants import Entrant
-from trainer.studies.study import Figure, Findings, Study
+from trainer.studies.study import Findings, Study, mean_figure
 
 
 def train_all(study: Study, learners: list[tuple[Entrant, int]]) -> dict[Baseline, dict[str, Any]]:
@@ -25,10 +24,11 @@ def train_all(study: Study, learners: list[tuple[Entrant, int]]) -> dict[Baselin
 
 def budget_note(study: Study) -> str:
     assert study.bundle.manifest.maneuver is not None
-    minutes = study.bundle.manifest.maneuver.training.cpu_s / 60
+    training = study.bundle.manifest.maneuver.training
     return (
         f"Each baseline trained for {study.budget()} a size, from {study.training_seeds} seed(s). The bundle's "
-        f"manoeuvre policy trained once, for every size, in {minutes:.1f} CPU minutes."
+        f"manoeuvre policy serves every size. Its last run, `{training.command}`, took {training.cpu_s / 60:.1f} CPU "
+        "minutes, which leave out any run that it started from."
     )
 
 
@@ -39,16 +39,11 @@ def training_time(study: Study, entrants: dict[str, Entrant]) -> Findings:
     figures, data = [], []
     for row, size in cells:
         runs = [tallies[entrants[row].baseline(study, size, seed)] for seed in range(study.training_seeds)]
-        measures = {
-            "CPU seconds for 1,000 steps of a game": [1000 * size * run["cpu_s"] / run["steps"] for run in runs],
-            "Reward a step, in the last tenth of training": [
-                np.mean([point["reward"] for point in run["curve"] if point["steps"] >= 0.9 * run["steps"]])
-                for run in runs
-            ],
-        }
+        costs = [1000 * size * run["cpu_s"] / run["steps"] for run in runs]
+        rewards = [fmean(at["reward"] for at in run["curve"] if at["steps"] >= 0.9 * run["steps"]) for run in runs]
         figures += [
-            Figure(measure, row, f"{size}v{size}", float(np.mean(values)), mean_interval(values), len(values))
-            for measure, values in measures.items()
+            mean_figure("CPU seconds for 1,000 steps of a game", row, f"{size}v{size}", costs, NON_NEGATIVE),
+            mean_figure("Reward a step, in the last tenth of training", row, f"{size}v{size}", rewards, ANY),
         ]
         data.append({"row": row, "size": size, "runs": runs})
     return Findings(figures, [budget_note(study), "A sample is a training seed."], data)
