@@ -8,13 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.processes import skyherd
+
 ROOT = Path(__file__).parents[1]
-
-
-def without(modules, *arguments, **options):
-    """Runs the command line as if `modules` were not installed."""
-    code = f"import sys; sys.modules.update(dict.fromkeys({modules!r})); from skyherd.cli import main; main()"
-    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, **options)
 
 
 def test_the_wheel_holds_every_file_and_its_base_needs_neither_pytorch_nor_jsbsim(tmp_path):
@@ -41,10 +37,10 @@ def test_the_wheel_holds_every_file_and_its_base_needs_neither_pytorch_nor_jsbsi
     ],
 )
 def test_a_missing_extra_names_its_install_line(tmp_path, missing, arguments, extra):
-    done = without(missing, *arguments, cwd=tmp_path)
-    assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr and not os.listdir(tmp_path)
+    status, _, message = skyherd(*arguments, without=missing, cwd=tmp_path)
+    assert status == 2 and f"pip install '.[{extra}]'" in message and not os.listdir(tmp_path)
 
 
 def test_help_loads_nothing_heavy():
-    done = without(["numpy", "numba", "onnxruntime", "pymavlink", "torch"], "--help")
-    assert done.returncode == 0 and "evaluate" in done.stdout
+    status, output, _ = skyherd("--help", without=["numpy", "numba", "onnxruntime", "pymavlink", "torch"])
+    assert status == 0 and "evaluate" in output

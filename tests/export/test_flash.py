@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from export.image import slots
-from tests.sitl.flights import until
+from tests.processes import until
 
 PYTHON = "{}.{}".format(*sys.version_info)
 TARGET = Path(slots.__file__).parent / "target"

@@ -27,7 +27,7 @@ from onboard.log.schemas import DECISION_TOPIC
 from onboard.runtime.options import load_options
 from onboard.runtime.realtime import PRIORITY
 from sitl.bundles import SHIPPED
-from tests.sitl.flights import free_port, skyherd, start
+from tests.processes import free_port, skyherd, start
 
 FENCE = Path(slots.__file__).parents[2] / "sitl/scenarios/airport.plan"
 
@@ -55,9 +55,9 @@ def built(tmp_path_factory, wheels):
     (settings := folder / "settings/one.toml").write_text(
         'connect = "/dev/ttyS0,57600"\nteam = [1, 2]\nfence = "../our fence.plan"\nshadow.standoff_m = 120'
     )
-    code = "import sys; sys.modules.update(torch=None, jsbsim=None, scipy=None); from skyherd.cli import main; main()"
     options = ["image", "--arch", "aarch64", "--settings", settings, "--system", "2", "--wheels", wheels]
-    subprocess.run([sys.executable, "-c", code, *options, "--out", folder / "image.tar"], check=True)
+    status, _, message = skyherd(*options, "--out", folder / "image.tar", without=["torch", "jsbsim", "scipy"])
+    assert status == 0, message
     with tarfile.open(folder / "image.tar") as archive:
         archive.extractall(folder / "slot", filter="data")
     return folder / "image.tar", folder / "slot", options

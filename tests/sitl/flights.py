@@ -1,9 +1,5 @@
 """What the tests of whole flights share."""
 
-import socket
-import subprocess
-import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,35 +43,3 @@ def write_scenario(folder, *faults, size=1, top=""):
 def flight(folder, duration_s, *faults, size=1, top=""):
     scenario = load_scenario(write_scenario(folder, *faults, size=size, top=top), duration_s=duration_s)
     return Flown(fly(scenario, open_bundle(None), folder / "logs"), folder / "logs")
-
-
-def start(*arguments, **options):
-    command = [sys.executable, "-m", "skyherd", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
-
-
-def skyherd(*arguments, **options):
-    """The exit status, standard output and standard error."""
-    process = start(*arguments, **options)
-    output = process.communicate(timeout=300)
-    return process.returncode, *output
-
-
-def until(condition):
-    give_up_s = time.monotonic() + 200
-    while not (value := condition()):
-        assert time.monotonic() < give_up_s
-        time.sleep(0.02)
-    return value
-
-
-def free_port():
-    """The first of two."""
-    while True:
-        with socket.socket(type=socket.SOCK_DGRAM) as first, socket.socket(type=socket.SOCK_DGRAM) as second:
-            first.bind(("127.0.0.1", 0))
-            try:
-                second.bind(("127.0.0.1", first.getsockname()[1] + 1))
-            except OSError:
-                continue
-            return first.getsockname()[1]

@@ -1,7 +1,5 @@
 import itertools
 import shutil
-import subprocess
-import sys
 
 import msgspec
 import numpy as np
@@ -20,6 +18,7 @@ from onboard.safety.events import Mode
 from sitl.bundles import open_bundle
 from sitl.scenarios import load_scenario
 from sitl.swarm.flight import fly
+from tests.processes import skyherd
 from tests.sitl.flights import flight
 
 
@@ -97,9 +96,8 @@ def test_an_assignment_gives_its_utilities(flown, timeline):
 
 
 def test_the_command_needs_no_pytorch_and_prints_sentences(flown, timeline):
-    code = "import sys; sys.modules['torch'] = None; from skyherd.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", code, "explain", flown.folder], capture_output=True, text=True)
-    assert done.returncode == 0 and {switch.text for switch in timeline.switches} <= set(done.stdout.splitlines())
+    status, output, _ = skyherd("explain", flown.folder, without=["torch"])
+    assert status == 0 and {switch.text for switch in timeline.switches} <= set(output.splitlines())
 
 
 def test_a_cut_log_is_explained_as_far_as_it_goes(cli, flown, timeline, tmp_path):

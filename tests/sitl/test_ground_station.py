@@ -13,7 +13,8 @@ from onboard.link.messages import mavlink
 from onboard.link.url import Url
 from onboard.log.reader import read_tlog
 from onboard.runtime.service import find_vehicle
-from tests.sitl.flights import free_port, skyherd, start, until, write_scenario
+from tests.processes import free_port, start, until
+from tests.sitl.flights import write_scenario
 
 
 class Station:
@@ -45,7 +46,7 @@ class Station:
         return self.expect("COMMAND_ACK", command=command).result
 
 
-def test_a_ground_station_sees_and_commands_the_vehicle_and_its_runtime(tmp_path):
+def test_a_ground_station_sees_and_commands_the_vehicle_and_its_runtime(cli, tmp_path):
     port = free_port()
     scenario = write_scenario(tmp_path, top=f"port = {port}\nexternal = [1]\norigin = {{lat_deg = 47, lon_deg = 8}}")
     with contextlib.ExitStack() as stack:
@@ -72,7 +73,7 @@ def test_a_ground_station_sees_and_commands_the_vehicle_and_its_runtime(tmp_path
         assert (runtime.returncode, world.poll()) == (0, None) and "NOT_GUIDED" in result["faults"]
     parting = mavlink.MAVLink(None).parse_char(list(read_tlog(tmp_path / "vehicle-01.tlog"))[-1])
     assert (parting.get_type(), parting.chan1_raw, parting.chan3_raw) == ("RC_CHANNELS_OVERRIDE", 0, 0)
-    assert skyherd("replay", tmp_path)[0] == 0
+    assert cli("replay", tmp_path)["mismatches"] == 0
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from onboard.log.reader import FlightLog, find_logs, read_tlog
 from onboard.log.replay import replay
 from onboard.log.schemas import TICK
 from sitl.bundles import open_bundle
-from tests.sitl.flights import flight, skyherd
+from tests.sitl.flights import flight
 
 
 @pytest.fixture(scope="module")
@@ -65,18 +65,14 @@ def test_a_log_cut_anywhere_replays_as_far_as_it_goes(copy, suffix):
     assert counts == sorted(counts) and 45 < counts[0] < counts[-1] < 70
 
 
-def test_replay_finds_a_changed_command(copy):
+def test_replay_finds_a_changed_command(cli, copy):
     path = copy / "vehicle-01.mcap"
     record = list(FlightLog(path).ticks())[30].record
     values = list(TICK.values(record)[1:])
     values[-6] += 0.01  # the rudder
     path.write_bytes(path.read_bytes().replace(record, TICK.pack(*values)))
-    status, output, _ = skyherd("replay", copy, "--json")
-    assert (status, json.loads(output)["mismatches"], json.loads(output)["first_mismatch_s"]) == (
-        1,
-        1,
-        {"vehicle 1": 0.5},
-    )
+    result = cli("replay", copy, status=1)
+    assert (result["mismatches"], result["first_mismatch_s"]) == (1, {"vehicle 1": 0.5})
 
 
 def test_replay_decides_afresh(flown):
@@ -85,7 +81,7 @@ def test_replay_decides_afresh(flown):
     assert replay(log, open_bundle(None)).mismatches > 10
 
 
-def test_what_is_not_a_log_is_refused(copy, tmp_path):
+def test_what_is_not_a_log_is_refused(cli, copy, tmp_path):
     path = copy / "vehicle-01.mcap"
     whole = path.read_bytes()
     for content, cause in ((b"text", "not a Skyherd"), (whole.replace(b'"format":1', b'"format":7'), "format 7")):
@@ -95,8 +91,7 @@ def test_what_is_not_a_log_is_refused(copy, tmp_path):
     with pytest.raises(UserError, match="holds no flight logs"):
         find_logs(tmp_path)
     path.write_bytes(whole.replace(FlightLog(copy / "vehicle-02.mcap").header.bundle_sha256.encode(), b"0" * 64))
-    status, _, message = skyherd("replay", path)
-    assert status == 2 and "--bundle" in message
+    assert "--bundle" in cli("replay", path, refused=True)
 
 
 def test_a_full_disk_does_not_stop_the_flight(flown, tmp_path, monkeypatch):

@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from sitl.ardupilot.aircraft import Launched
 from sitl.ardupilot.backend import Backend
 from sitl.scenarios import Wind
+from tests.processes import free_port
 from tests.sitl.bench import AIRCRAFT
-from tests.sitl.flights import free_port
 
 IDLE, CRUISE = (1500, 1500, 1000, 1500), (1500, 1500, 1700, 1500)
 

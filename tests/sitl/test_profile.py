@@ -1,24 +1,19 @@
 """What `skyherd profile` reports. How long anything took is never asserted."""
 
 import json
-import subprocess
-import sys
 from xml.etree import ElementTree
 
-from tests.sitl.flights import flight, skyherd
+from tests.processes import skyherd
+from tests.sitl.flights import flight
 
 ROOMY = [f"--budget={stage}=1e9" for stage in ("control", "maneuver", "allocate", "tick")]
-BASE_INSTALL = """
-import sys
-sys.modules.update(dict.fromkeys(["jsbsim", "onnx", "plotly", "scipy", "torch"]))
-from skyherd.cli import main
-main()
-"""
+EXTRAS = ["jsbsim", "onnx", "plotly", "scipy", "torch"]
 
 
 def test_it_runs_on_the_base_install(tmp_path):
-    command = [sys.executable, "-c", BASE_INSTALL, "profile", "--duration", "2", "--json", *ROOMY]
-    result = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
+    status, output, message = skyherd("profile", "--duration", 2, "--json", *ROOMY, without=EXTRAS, cwd=tmp_path)
+    assert status == 0, message
+    result = json.loads(output)
     for stage in ("control_us", "maneuver_us", "allocate_us", "tick_us"):
         assert list(result[stage]) == ["p50", "p99", "p999", "max"]
         assert list(result[stage].values()) == sorted(result[stage].values())

@@ -13,8 +13,8 @@ from onboard.link.frames import Encoder
 from onboard.link.link import Link
 from onboard.link.messages import companion_heartbeat
 from onboard.link.url import Url
+from tests.processes import until
 from tests.sitl.bench import AIRFRAME, Bench
-from tests.sitl.flights import until
 
 
 def test_preflight_steering_and_loiter_fit_57600_baud():

@@ -11,7 +11,8 @@ import pytest
 
 from onboard.log.reader import read_tlog
 from sitl.game import rules
-from tests.sitl.flights import flight, skyherd, start, until, write_scenario
+from tests.processes import skyherd, start, until
+from tests.sitl.flights import flight, write_scenario
 
 
 def traffic(folder):
@@ -31,7 +32,7 @@ def session_members(session):
     return found
 
 
-def test_fly_prints_its_keys_and_leaves_logs_that_replay(tmp_path):
+def test_fly_prints_its_keys_and_leaves_logs_that_replay(cli, tmp_path):
     status, output, _ = skyherd("fly", "3v3", "--duration", 2, "--json", cwd=tmp_path)
     result = json.loads(output)
     assert (status, result["outcome"], result["vehicles"], result["sim_s"]) == (0, "draw", 6, 2)
@@ -40,10 +41,9 @@ def test_fly_prints_its_keys_and_leaves_logs_that_replay(tmp_path):
     folder = tmp_path / result["out"]
     assert len(traffic(folder)) == 6
     assert json.loads((folder / "flight.json").read_text())["result"] == result
-    assert json.loads(skyherd("replay", folder, "--json")[1]) == {"vehicles": 6, "ticks": 720, "mismatches": 0}
+    assert cli("replay", folder) == {"vehicles": 6, "ticks": 720, "mismatches": 0}
     before = traffic(folder)
-    status, _, message = skyherd("fly", "1v1", "--out", folder)
-    assert (status, traffic(folder)) == (2, before) and "earlier flight" in message
+    assert "earlier flight" in cli("fly", "1v1", "--out", folder, refused=True) and traffic(folder) == before
 
 
 def test_the_summary_says_that_lockstep_is_not_paced(tmp_path):
@@ -96,15 +96,16 @@ def test_a_fence_reaches_every_runtime(tmp_path):
     assert (flown.changes(1, "monitor_mode"), flown.changes(2, "monitor_mode")) == ([(0, "FENCE")], [(0, "POLICY")])
 
 
-def test_a_flight_on_the_wall_clock_replays(tmp_path):
+def test_a_flight_on_the_wall_clock_replays(cli, tmp_path):
     status, output, _ = skyherd("fly", "1v1", "--duration", 2, "--realtime", "--out", tmp_path, "--json")
-    result, replayed = json.loads(output), json.loads(skyherd("replay", tmp_path, "--json")[1])
+    result, replayed = json.loads(output), cli("replay", tmp_path)
     assert (status, result["realtime"], result["sim_s"]) == (0, True, 2)
     assert (replayed["ticks"], replayed["mismatches"]) == (result["ticks"], 0)
     assert np.isfinite(result["control_us"]["p99"])
 
 
-def test_mistakes_give_one_message_and_exit_2(tmp_path):
+def test_mistakes_give_one_message_and_exit_2(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with socket.socket(type=socket.SOCK_DGRAM) as taken:
         taken.bind(("127.0.0.1", 0))
         for arguments, cause in (
@@ -112,15 +113,14 @@ def test_mistakes_give_one_message_and_exit_2(tmp_path):
             ([write_scenario(tmp_path, top="sead = 1")], "sead"),
             (["2v9"], "one of 1v1, 3v3"),
         ):
-            status, output, message = skyherd("fly", *arguments, "--json", cwd=tmp_path)
-            assert (status, output, message.count("\n")) == (2, "", 1) and cause in message
+            assert cause in cli("fly", *arguments, refused=True)
     assert skyherd("fly", "1v1", "--duration", "nan", cwd=tmp_path)[0] == 2
     assert not (tmp_path / "flights").exists()
 
 
 @pytest.mark.parametrize("ending", ["ctrl_c", "killed_parent"])
 @pytest.mark.parametrize("pace", [[], ["--realtime"]], ids=["lockstep", "realtime"])
-def test_no_process_is_left_and_the_logs_are_whole(tmp_path, ending, pace):
+def test_no_process_is_left_and_the_logs_are_whole(cli, tmp_path, ending, pace):
     scenario = write_scenario(tmp_path, 'kind = "mode", mode = "loiter", start_s = 9', top="duration_s = 9000")
     process = start("fly", scenario, "--out", tmp_path, "--json", *pace, start_new_session=True)
     try:
@@ -136,4 +136,4 @@ def test_no_process_is_left_and_the_logs_are_whole(tmp_path, ending, pace):
         process.communicate()
     until(lambda: not session_members(process.pid))
     assert all(path.read_bytes().endswith(b"\x89MCAP0\r\n") for path in tmp_path.glob("*.mcap"))
-    assert skyherd("replay", tmp_path)[0] == 0
+    assert cli("replay", tmp_path)["mismatches"] == 0

@@ -33,7 +33,7 @@ def test_ctrl_c_saves_and_the_same_command_resumes(cli, start_cli, tmp_path):
 
     (tmp_path / "checkpoint.pt.partial").write_bytes(b"a kill in the middle of a save")
     assert "another seed" in cli(*command, "--seed", 1, refused=True)
-    assert cli(*command)["steps"] == 7 * 16_384
+    assert cli(*command, "--processes", 1)["steps"] == 7 * 16_384
     assert checkpoint.load(tmp_path)["tally"]["curve"][: len(stopped["curve"])] == stopped["curve"]
 
 

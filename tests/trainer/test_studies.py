@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import get_args
@@ -8,6 +6,7 @@ from typing import get_args
 import pytest
 
 from skyherd.commands.study import Name
+from tests.processes import skyherd
 from trainer.studies import contests
 from trainer.studies.catalogue import STUDIES
 
@@ -97,12 +96,10 @@ def test_a_killed_study_resumes_to_the_same_figures(study, start_cli, flown, tmp
 
 
 def test_a_study_without_baselines_needs_no_pytorch(tmp_path):
-    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
-    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from skyherd.cli import main; main()"
-    command = [sys.executable, "-c", script, "study", "methods", "--quick", "--processes", "1", "--out", tmp_path]
-    assert subprocess.run([*command, "--only", "exact against nearest"], capture_output=True).returncode == 0
-    refused = subprocess.run(command, capture_output=True, text=True)
-    assert refused.returncode == 2 and "[train]" in refused.stderr
+    command = ["study", "methods", "--quick", "--processes", 1, "--out", tmp_path]
+    assert skyherd(*command, "--only", "exact against nearest", without=["torch"])[0] == 0
+    status, _, message = skyherd(*command, without=["torch"])
+    assert status == 2 and "[train]" in message
 
 
 @pytest.mark.parametrize(
