@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
+import scipy  # which loads `stats` on first use: a worker never needs it
 from numpy.typing import ArrayLike
-from scipy import stats
 
 ANY, NON_NEGATIVE, SHARE = (-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)
 
 
 def share_interval(hits: int, trials: int) -> list[float]:
     """Wilson's interval."""
-    low, high = stats.binomtest(hits, trials).proportion_ci(method="wilson")
+    low, high = scipy.stats.binomtest(hits, trials).proportion_ci(method="wilson")
     return [float(low), float(high)]
 
 
@@ -28,5 +28,5 @@ def mean_interval(
     sizes = np.asarray(np.ones(len(values)) if weights is None else weights, np.float64)
     mean = np.average(values, weights=sizes)
     residuals = (values - mean) * sizes / sizes.mean()
-    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(residuals)
+    half = scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(residuals)
     return [float(end) for end in np.clip((mean - half, mean + half), *within)]

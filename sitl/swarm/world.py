@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from onboard.core.errors import UserError
 from onboard.core.layout import THROTTLE, Floats
 from onboard.inference.bundle import Bundle
 from sitl.airframes import RATE_HZ
@@ -28,8 +27,6 @@ class World(ABC):
 
     def __init__(self, scenario: Scenario, bundle: Bundle, resources: contextlib.ExitStack, starts: Floats) -> None:
         rates, airframe, count = bundle.manifest.rates, bundle.manifest.airframe, scenario.vehicles
-        if rates.control_hz != RATE_HZ:
-            raise UserError(f"{bundle.path} controls at {rates.control_hz} Hz, and the simulator steps at {RATE_HZ}")
         self.steps, self._sighting_steps = 0, RATE_HZ // rates.maneuver_hz
         self.left_s: dict[int, float] = {}  # when each vehicle left the flight
         self.fleet = fleet = Fleet(aircraft_of(bundle).jsbsim, count)
