@@ -11,7 +11,6 @@ import numpy as np
 
 from onboard.allocation.allocators import make_allocator
 from onboard.core.errors import UserError
-from onboard.core.geodesy import LocalFrame
 from onboard.core.layout import NO_TRACK
 from onboard.inference.bundle import Bundle
 from onboard.link.frames import Decoder, Encoder
@@ -39,7 +38,7 @@ def checked_bundle(options: Options) -> Bundle:
     make_allocator(options.allocator, bundle.manifest.airframe)
     flown_as(bundle, options.shadow)
     if options.fence:
-        load_fence(Path(options.fence), LocalFrame(0.0, 0.0))
+        load_fence(Path(options.fence))
     return bundle
 
 

@@ -35,6 +35,11 @@ class Circle(Settings, frozen=True, tag="circle"):
 Zone = Polygon | Circle
 
 
+def require_few(points: int) -> None:
+    if points > MAX_POINTS:
+        raise UserError(f"the fence has {points} points, more than the limit of {MAX_POINTS}; simplify it")
+
+
 class Fence:
     """The aircraft stays inside every inclusion zone and outside every exclusion zone, at all altitudes."""
 
@@ -48,8 +53,7 @@ class Fence:
             else:
                 rows += [[*ring[k - 1], *ring[k], 0.0, 0.0] for ring in zone.rings for k in range(len(ring))]
             rows[-1][-1] = 1.0 if zone.inclusion else -1.0
-        if len(rows) > MAX_POINTS:
-            raise UserError(f"the fence has {len(rows)} points, more than the limit of {MAX_POINTS}; simplify it")
+        require_few(len(rows))
         self.edges: Floats = np.array(rows, np.float64).reshape(-1, 6)
         if not np.isfinite(self.edges).all():
             raise UserError("the fence has a point or radius that is not finite")

@@ -55,7 +55,7 @@ def plan(polygons=(), circles=(), version=2):
 def load(tmp_path):
     def load(data, frame=FRAME):
         path = tmp_path / "fence.json"
-        path.write_text(json.dumps(data))
+        path.write_text(data if isinstance(data, str) else json.dumps(data), "utf-8")
         return load_fence(path, frame)
 
     return load
@@ -104,6 +104,31 @@ def test_survives_a_trip_through_json(load):
         Fence.from_data([{"type": "circle", "inclusion": True, "centre": [0, 0], "radius_m": -1}])
 
 
+def test_a_plan_as_windows_saves_it_and_with_decimals_for_whole_numbers(load):
+    data = plan([(True, NOTCHED)], [(False, (0, -300), 40)])
+    expected = load(data).zones
+    data["geoFence"] |= {"version": 2.0, "breachReturn": [47.4, 8.5, 50]}
+    assert load("\ufeff" + json.dumps(data, indent=4).replace("\n", "\r\n")).zones == expected
+
+
+@pytest.mark.parametrize(("typed", "side"), [("true", True), ("FALSE", False), (1, True), (0, False)])
+def test_a_side_as_a_map_editors_table_stores_it(load, typed, side):
+    data = feature(None, "Polygon", [ring(square(100))]) | {"properties": {"INCLUSION": typed}}
+    assert load(data).zones[0].inclusion is side
+
+
+def test_distant_exclusions_may_stand_beside_a_near_one_and_a_fence_can_be_checked_anywhere(load):
+    assert len(load(plan(circles=[(False, (5000, 0), 50), (False, (900_000, 0), 50)])).zones) == 2
+    assert load(plan(circles=[(True, (900_000, 0), 50)]), None).zones == [Circle(True, (0, 0), 50)]
+
+
+def test_the_limit_on_points_is_met_exactly_and_comes_before_any_geometry(load, monkeypatch):
+    assert len(load(feature(True, "Polygon", [ring(ROUND[:-1])])).edges) == MAX_POINTS
+    monkeypatch.delattr(shapely, "Polygon")
+    with pytest.raises(UserError, match=f"1001 points, more than the limit of {MAX_POINTS}"):
+        load(plan([(True, ROUND)]))
+
+
 ROUND = [(900 * math.cos(k / 200), 900 * math.sin(k / 200)) for k in range(MAX_POINTS + 1)]
 
 
@@ -120,7 +145,11 @@ ROUND = [(900 * math.cos(k / 200), 900 * math.sin(k / 200)) for k in range(MAX_P
         (plan([(True, [(0, 0), (9, 9), (0, 0)])]), "three different points"),
         (plan([(True, square(100)), (True, square(100, east=900))]), "nowhere to fly"),
         (plan([(True, square(100))], [(False, (0, 0), 500)]), "nowhere to fly"),
-        (plan([(True, ROUND)]), f"limit of {MAX_POINTS}"),
+        (json.dumps(plan([(False, HOLE)], [(True, (0, 0), 999)])).replace("polygons", "Polygons"), "Polygons"),
+        (json.dumps(plan([(False, HOLE)])).replace('"circles"', '"polygons"'), "'polygons' is given twice"),
+        (feature(True, "Polygon", [lat_lon(square(100))]), r"feature 1 is 5,... km from the origin.*latitude first"),
+        (feature(False, "Polygon", [lat_lon(square(100))]), r"feature 1 is 5,... km from the origin"),
+        (plan(circles=[(False, (0, 0), 9), (True, (300_000, 0), 1000)]), "circle 2 is 299 km"),
         ({"type": "Polygon", "coordinates": [ring(square(100))]}, "which side"),
         (feature("yes", "Polygon", [ring(square(100))]), "which side"),
         (feature(True, "LineString", ring(square(100))), "LineString"),
