@@ -1,8 +1,8 @@
-"""Reading the TOML and JSON files that people write, into frozen typed settings."""
+"""Reading files into frozen typed settings."""
 
 import json
 import math
-import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -29,16 +29,31 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
             raw = file.read(limit + 1)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
+    except ValueError as error:  # a name that no file can have
+        raise UserError(f"{path}: {error}") from None
     if len(raw) > limit:
         raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB")
     return raw
 
 
-def read(path: Path, *, toml: bool = False) -> Any:
-    """The contents of a UTF-8 file of JSON or TOML, in which every number is finite."""
+def each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A table in which a later value cannot silently replace an earlier one."""
+    table = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"the key {key!r} is given twice")
+        table[key] = value
+    return table
+
+
+def _parse_json(text: str) -> Any:
+    return json.loads(text, object_pairs_hook=each_once)
+
+
+def read(path: Path, parse: Callable[[str], Any] = _parse_json, limit: int = MAX_FILE_BYTES) -> Any:
+    """The contents of a UTF-8 file, in which every number is finite."""
     try:
-        text = read_bytes(path).decode("utf-8-sig")
-        data = tomllib.loads(text) if toml else json.loads(text)
+        data = parse(read_bytes(path, limit).decode("utf-8-sig"))
         _require_finite(data, "$")
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
@@ -58,19 +73,10 @@ def convert(data: Any, kind: type[T], source: object) -> T:
 def require_format(data: Any, supported: int, source: object) -> None:
     """Refuse a file from a later release before its fields are looked at. No `format` key means format 1."""
     version = data.get("format", 1) if isinstance(data, dict) else supported
+    if isinstance(version, str):
+        raise UserError(f"{source}: `format` is a number, without quotation marks")
     if version != supported:
         raise UserError(f"{source}: format {version!r} is not supported; this release reads format {supported}")
-
-
-def find(name: str, built_in: Path, what: str) -> Path:
-    """The file that `name` stands for: one of the TOML files in `built_in`, in any letter case, or a path."""
-    known = {file.stem: file for file in built_in.glob("*.toml")}
-    if name.lower() in known:
-        return known[name.lower()]
-    if not Path(name).is_file():
-        names = ", ".join(sorted(known, key=lambda stem: (len(stem), stem)))
-        raise UserError(f"no {what} {name!r}: give a TOML file or one of {names}")
-    return Path(name)
 
 
 def _require_finite(data: Any, where: str) -> None:

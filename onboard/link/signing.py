@@ -29,7 +29,9 @@ def load_key(path: Path) -> bytes:
     except ValueError:
         key = b""
     if len(key) != KEY_SIZE:
-        raise UserError(f"{path}: a signing key is {KEY_SIZE} bytes, or {2 * KEY_SIZE} hexadecimal digits")
+        raise UserError(
+            f"{path}: a signing key is {KEY_SIZE} bytes, or {2 * KEY_SIZE} hexadecimal digits saved as UTF-8"
+        )
     if not any(key):
         raise UserError(f"{path}: a key of all zeros means no signing in MAVLink; use a random one")
     return key

@@ -1,11 +1,12 @@
 """The settings file of `skyherd run`. It imports nothing heavy, so that any command can read one quickly."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
-from onboard.core import settings
+from onboard.core import toml_files
 from onboard.core.errors import UserError
 from onboard.core.settings import Positive, Settings
 from onboard.link.url import Url
@@ -40,15 +41,13 @@ class Options(Settings, frozen=True):
 
 def load_options(path: Path) -> Options:
     """The file's paths are relative to it, and come back joined to its folder."""
-    data = settings.read(path, toml=True)
-    settings.require_format(data, FORMAT, path)
-    options = settings.convert(data, Options, path)
+    options = toml_files.load(path, Options, FORMAT, {"allocator", "follower"})
     if options.connect is not None:
         try:
             Url.parse(options.connect)
         except UserError as error:
             raise UserError(f"{path}: {error}") from None
     files = {"key": options.key, "fence": options.fence}
-    if "/" in options.bundle or (path.parent / options.bundle).is_dir():
+    if "/" in options.bundle or os.path.isdir(toml_files.locate(path.parent, options.bundle)):
         files["bundle"] = options.bundle
-    return msgspec.structs.replace(options, **{key: str(path.parent / file) for key, file in files.items() if file})
+    return options.overridden(**{key: toml_files.locate(path.parent, file) for key, file in files.items() if file})

@@ -16,7 +16,7 @@ def open_bundle(path: Path | None, default: str = "game") -> Bundle:
     """The bundle at `path`. Where there is none, `path` may be the name of a shipped one, as `default` is."""
     if path is None:
         return load_bundle(SHIPPED.get(default, Path(__file__).parent / default))
-    return load_bundle(path if (path / MANIFEST).is_file() else SHIPPED.get(str(path), path))
+    return load_bundle(path if (path / MANIFEST).is_file() else SHIPPED.get(str(path).lower(), path))
 
 
 def aircraft_of(bundle: Bundle) -> Aircraft:

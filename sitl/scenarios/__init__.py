@@ -1,13 +1,12 @@
 """Scenario files: who flies, under which rules, in what weather, and what goes wrong."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from onboard.allocation.allocators import ALLOCATORS
-from onboard.core import settings
-from onboard.core.errors import UserError
+from onboard.core import settings, toml_files
 from onboard.core.settings import Settings
 from onboard.runtime.setup import MAX_TEAM, System, Terms
 from sitl.game.rules import Variant
@@ -105,26 +104,10 @@ class Scenario(Settings, frozen=True):
 
 def load_scenario(name: str, **overrides: object) -> Scenario:
     """A built-in scenario by name, or a user's by its path. An override of None leaves the file's value."""
-    path = settings.find(name, Path(__file__).parent, "scenario")
-    data = _lower_case(settings.read(path, toml=True), path)
-    settings.require_format(data, FORMAT, path)
-    scenario = settings.convert(data, Scenario, path)
+    path = toml_files.find(name, Path(__file__).parent, "scenario")
+    scenario = toml_files.load(path, Scenario, FORMAT, _NAMES)
     if given := {key: value for key, value in overrides.items() if value is not None}:
-        scenario = settings.convert(data | given, Scenario, "the options")
+        scenario = settings.convert(msgspec.to_builtins(scenario) | given, Scenario, "the options")
     if scenario.fence is None:
         return scenario
-    return msgspec.structs.replace(scenario, fence=str(path.parent / scenario.fence))
-
-
-def _lower_case(data: Any, path: Path) -> Any:
-    if isinstance(data, list):
-        return [_lower_case(item, path) for item in data]
-    if not isinstance(data, dict):
-        return data
-    lowered = {}
-    for key, value in data.items():
-        if key.lower() in lowered:
-            raise UserError(f"{path}: the key {key!r} is given twice, in different letter case")
-        is_name = key.lower() in _NAMES and isinstance(value, str)
-        lowered[key.lower()] = value.lower() if is_name else _lower_case(value, path)
-    return lowered
+    return msgspec.structs.replace(scenario, fence=str(toml_files.locate(path.parent, scenario.fence)))

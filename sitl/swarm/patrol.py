@@ -27,6 +27,7 @@ from sitl.bundles import aircraft_of
 from sitl.game.orders import cruise_state
 from sitl.game.reports import VELOCITY_NOISE_PER_S
 from sitl.scenarios import Scenario
+from sitl.scenarios.visitors import track_named
 from sitl.shadow.routes import Route, reports
 from sitl.shadow.score import ON_STATION_M
 from sitl.shadow.world import REPORT_DELAY_S, Conditions
@@ -64,14 +65,14 @@ class Patrol(World):
         self._judged = 0
 
     def inject(self) -> list[int]:
-        time_s, tracks = self.time_s, self._scenario.visitors
+        time_s = self.time_s
         while self._on_the_way and self._on_the_way[0][0] <= time_s:
             frames = self._on_the_way.popleft()[1]
             for vehicle in self.flying.values():
                 vehicle.forwarded += frames
         while self._acts and self._acts[0].at_s <= time_s:
             act = self._acts.popleft()
-            command, first = command_for(act.action, next((v.track for v in tracks if v.name == act.visitor), 0))
+            command, first = command_for(act.action, track_named(self._scenario.visitors, act.visitor))
             for system, vehicle in self.flying.items():
                 if act.vehicles is None or system in act.vehicles:
                     order = COMMAND_LONG(first, act.seconds or 0, command, system, COMPANION)

@@ -106,6 +106,9 @@ def test_key_files(tmp_path):
     path = tmp_path / "key"
     path.write_bytes(b"\xef\xbb\xbf" + KEY.hex().upper().encode() + b"\r\n")
     assert load_key(path) == KEY
+    path.write_text(KEY.hex(), "utf-16")  # as PowerShell's `>` saves it
+    with pytest.raises(UserError, match="saved as UTF-8"):
+        load_key(path)
     for content, cause in ((b"secret", "32 bytes"), (b"\xff" * 40, "32 bytes"), (bytes(32), "all zeros")):
         path.write_bytes(content)
         with pytest.raises(UserError, match=cause):
