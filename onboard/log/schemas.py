@@ -30,7 +30,7 @@ class Header(Settings, frozen=True):
     rate_hz: int
     features: int  # in the manoeuvre policy's observation
     modes: tuple[str, ...] = ()  # the names of the numbers in a decision's `mode`, which is there only if they are
-    narrated: bool = False  # whether the runtime ran the manoeuvre filter
+    narrated: bool = False  # whether its statuses name the manoeuvre, as those of release 0.1.0 do not
 
 
 class Status(Settings, frozen=True):
