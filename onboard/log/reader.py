@@ -76,7 +76,11 @@ def find_logs(path: Path, passed_over: list[str] | None = None) -> list["FlightL
         passed_over += map(str, errors)
     if not logs:
         raise UserError(f"{path} holds no flight logs")
-    return sorted(logs, key=lambda log: log.header.setup.system)
+    logs.sort(key=lambda log: (log.header.setup.system, log.path))
+    for first, second in itertools.pairwise(logs):
+        if (system := first.header.setup.system) == second.header.setup.system:
+            raise UserError(f"{first.path} and {second.path.name} are both logs of vehicle {system}: move one away")
+    return logs
 
 
 class FlightLog:

@@ -1,8 +1,12 @@
 """Users' text, made harmless for each place where it goes."""
 
+import re
+
 _CONTROL_PICTURES = 0x2400
 # ACMI can escape a comma and nothing else. A backslash would swallow the next comma, and a bar splits an event.
 _ACMI = str.maketrans({",": "\\,", "\\": "＼", "|": "¦"})
+# A spreadsheet takes such a cell for a formula. In many countries it also starts a new cell at a semicolon.
+_FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@])')
 
 
 def visible(text: str) -> str:
@@ -15,5 +19,4 @@ def for_acmi(text: str) -> str:
 
 
 def for_spreadsheet(text: str) -> str:
-    """A spreadsheet takes a cell that starts with one of these for a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + visible(text)
+    return _FORMULA.sub(r"\1'", visible(text))

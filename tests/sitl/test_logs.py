@@ -11,6 +11,8 @@ from mcap.reader import make_reader
 from pymavlink import mavutil
 
 from onboard.core.errors import UserError
+from onboard.explain.narrator import Narrator
+from onboard.link.messages import STATUS_TEXT, mavlink
 from onboard.log import disk
 from onboard.log.bundles import flown_bundle, keep_bundle
 from onboard.log.reader import FlightLog, find_logs, read_tlog
@@ -134,15 +136,16 @@ def test_a_kill_loses_at_most_a_second(tmp_path):
     assert len(list(read_tlog(killed.folder / "vehicle-01.tlog"))) >= 6 * 240
 
 
-def test_a_log_from_before_modes_were_logged_replays(copy):
-    path = copy / "vehicle-02.mcap"
-    earlier = path.read_bytes()
-    for field in (b',"modes":[]', b',"mode":""'):
-        assert field in earlier
-        earlier = earlier.replace(field, b" " * len(field))
-    path.write_bytes(earlier)
-    result = replay(log := FlightLog(path), open_bundle(None))
-    assert result.ticks > 0 and result.mismatches == 0 and log.statuses()[-1].mode == ""
+def test_replay_does_not_mind_other_remarks(flown, monkeypatch):
+    monkeypatch.setattr(Narrator, "step", lambda self, index, own, faults, outbox: outbox.append(text))
+    for severity, mismatches in ((mavlink.MAV_SEVERITY_INFO, 0), (mavlink.MAV_SEVERITY_WARNING, 120)):
+        text = STATUS_TEXT(severity, b"news")
+        assert replay(flown.log(1), open_bundle(None)).mismatches == mismatches
+
+
+def test_a_copy_of_a_log_beside_it_is_not_taken_for_another_vehicle(copy, cli):
+    shutil.copy(copy / "vehicle-02.mcap", copy / "vehicle-02 (1).mcap")
+    assert "are both logs of vehicle 2" in cli("report", copy, refused=True)
 
 
 def test_a_flight_keeps_the_bundle_that_flew_it(copy):
