@@ -1,17 +1,113 @@
 """What an earlier release stored still opens, and does what it did."""
 
+import csv
+import lzma
+import shutil
+from contextlib import closing
 from pathlib import Path
 
+import msgspec
+import numpy as np
+import pytest
 import torch
 
+from onboard.core import settings
+from onboard.inference.bundle import load_bundle
+from onboard.log.bundles import flown_bundle
+from onboard.log.reader import find_logs, read_tlog
+from onboard.log.replay import replay
 from onboard.observation.conflict import policy_features
 from onboard.observation.maneuver import maneuver_features
-from sitl.bundles import open_bundle
+from onboard.runtime.options import load_options
+from sitl.airframes import load_aircraft
+from sitl.bundles import SHIPPED, aircraft_of, open_bundle
+from sitl.scenarios import load_scenario
 from trainer.envs.duel import HINTS
 from trainer.learn import checkpoint
 from trainer.learn.inheritance import inherit
+from trainer.learn.loop import Run
 from trainer.learn.networks import Critic, RecurrentActor
 from trainer.learn.ppo import Learner
+from trainer.tasks.recipe import Recipe
+
+STORED = Path(__file__).parent / "stored"
+SCENARIOS = {"0.1.0": "game.toml", "0.2.0": "shadow.toml"}
+
+
+def holds(now, then):
+    """Whether `now` has everything that `then` had. It may have more."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def stored_run(release, folder):
+    (folder / checkpoint.FILE).write_bytes(lzma.decompress((STORED / release / "run/checkpoint.pt.xz").read_bytes()))
+    return folder
+
+
+@pytest.mark.parametrize("release", SCENARIOS)
+def test_a_scenario_means_what_its_release_took_it_to_mean(release):
+    then = settings.read(STORED / release / "flight/flight.json")["scenario"]
+    now = load_scenario(str(STORED / release / SCENARIOS[release]))
+    assert holds(msgspec.to_builtins(now), then | {"fence": str(STORED / release / "field.plan")})
+
+
+def test_settings_and_an_airframe_open():
+    options = load_options(STORED / "0.2.0/settings.toml")
+    assert (str(options.url()), options.shadow.standoff_m, options.bundle) == (
+        "serial:/dev/ttyAMA0,57600",
+        100,
+        "shadow",
+    )
+    assert load_aircraft(str(STORED / "0.1.0/f16.toml")) == aircraft_of(open_bundle(Path("game-1")))
+
+
+def test_bundles_pass_their_self_tests_and_lose_nothing(tmp_path):
+    first = shutil.copytree(SHIPPED["game-1"], tmp_path / "first")
+    shutil.copy(STORED / "0.1.0/bundle/manifest.json", first)
+    for folder in (first, *STORED.glob("0.2.0/flight/bundles/*")):
+        assert holds(msgspec.to_builtins(load_bundle(folder).manifest), settings.read(folder / "manifest.json"))
+
+
+@pytest.mark.parametrize(
+    ("release", "ticks", "states", "events", "names"),
+    [
+        ("0.1.0", 48, ["ENGAGED", "RELEASED"], [], {"Vehicle 1", "Track 2", "Track 3"}),
+        ("0.2.0", 120, ["ENGAGED"], ["track", "approved"], {"Vehicle 1", "quad"}),
+    ],
+)
+def test_a_flight_opens_whole_and_gives_a_replay_and_a_report(cli, tmp_path, release, ticks, states, events, names):
+    (log,) = find_logs(folder := STORED / release / "flight")
+    assert log.finished() and log.table("/tick")["index"].tolist() == list(range(ticks))
+    assert np.isfinite(log.table("/decision")["observation"]).all() and log.table("/decision")["followed"][-1]
+    assert list(dict.fromkeys(each.state for each in log.statuses() if each.state != "WAITING")) == states
+    assert [each.event for each in log.entries()] == events
+    tlog = log.path.with_suffix(".tlog")
+    assert sum(8 + len(frame) for frame in read_tlog(tlog)) == tlog.stat().st_size
+    # Mismatches are not counted here: another processor may round differently.
+    assert replay(log, flown_bundle(log, SHIPPED.values())).ticks == ticks
+    assert cli("explain", folder)["assignments"]
+    with open(cli("report", folder, "--out", tmp_path)["csv"], encoding="utf-8-sig") as file:
+        assert {row["aircraft"] for row in csv.DictReader(file)} == names
+
+
+def test_the_command_that_trained_a_controller_resumes_it(cli, tmp_path):
+    assert cli("train", "control", "--steps", 1000, "--out", stored_run("0.2.0", tmp_path))["steps"] == 16_384
+
+
+def test_a_manoeuvre_run_of_format_1_fits_todays_learner(tmp_path):
+    under = open_bundle(Path("game-1"))
+    recipe = Recipe("maneuver", aircraft_of(under), steps=1000, controller=under.manifest.control.sha256)
+    with closing(Run(stored_run("0.1.0", tmp_path), msgspec.to_builtins(recipe))) as run:
+        learner, _ = recipe.definition().plan(recipe, torch.device("cpu"), under, run)
+    learner.load_state_dict(run.saved["learner"])
+    learner.optimiser.load_state_dict(run.saved["optimiser"])
+    first = learner.actor.body[0].weight
+    assert run.tally.steps == 147_456 and first[:, :43].all() and not first[:, 43:].any()
+    assert all(state["exp_avg"].shape == weights.shape for weights, state in learner.optimiser.state.items())
 
 
 def test_a_bundle_without_the_conflict_inputs_still_wins(cli):
