@@ -71,8 +71,13 @@ class UdpServer(Transport):
         return data
 
     def write(self, data: bytes) -> None:
+        missed = len(self.peers)
         for peer in self.peers:
-            self.handle.sendto(data, peer)
+            with contextlib.suppress(OSError):  # a ground station whose network is down must not cut off the autopilot
+                self.handle.sendto(data, peer)
+                missed -= 1
+        if missed:
+            raise BlockingIOError
 
     def trust_sender(self) -> None:
         self.peers.pop(self.sender, None)

@@ -1,7 +1,9 @@
 import contextlib
+import errno
 import os
 import select
 import socket
+from unittest.mock import Mock
 
 import pytest
 
@@ -108,3 +110,12 @@ def test_a_serial_port_drops_and_counts_what_it_cannot_send():
         assert link.dropped()["unsent"] > 0
     os.close(master)
     os.close(slave)
+
+
+def test_a_peer_that_cannot_be_reached_does_not_cut_off_the_others():
+    with contextlib.closing(Link(Url("udpin", "127.0.0.1", 0), 1)) as link, link.transport.handle:
+        link.transport.peers = {"ground station": None, "autopilot": None}
+        link.transport.handle = Mock(**{"sendto.side_effect": [OSError(errno.ENETUNREACH, "unreachable"), 21]})
+        (frame,) = link.send([companion_heartbeat(True)])
+        link.transport.handle.sendto.assert_called_with(frame, "autopilot")
+        assert link.dropped()["unsent"] == 1
