@@ -12,6 +12,7 @@ from onboard.link.signing import SIGNATURE_SIZE, Signer
 Frame = tuple[int, int, int, bytes, bytes]
 
 _MARKER: int = mavlink.PROTOCOL_MARKER_V2
+_KEY_CHANGE: int = mavlink.MAVLINK_MSG_ID_SETUP_SIGNING  # it holds a secret key, which must reach no log
 _HEADER = struct.Struct("<BBBBBBBHB")
 _HEADER_SIZE = _HEADER.size
 _SHORTEST = _HEADER_SIZE + 2
@@ -77,11 +78,11 @@ class Decoder:
                         break
                 elif mcrf4xx(data[start + 1 : crc_at] + known[0]) == data[crc_at] | data[crc_at + 1] << 8:
                     raw = data[start:end]
-                    if signer is None or (flags and signer.verify(raw)):
+                    if signer is not None and not (flags and signer.verify(raw)):
+                        self.unauthentic += 1
+                    elif message_id != _KEY_CHANGE:
                         payload = data[start + _HEADER_SIZE : crc_at].ljust(known[1], b"\0")
                         frames.append((message_id, system, component, payload, raw))
-                    else:
-                        self.unauthentic += 1
                     start = data.find(_MARKER, end)
                     continue
             # The marker may have been any other byte of a damaged frame, so its length is not believed.

@@ -36,6 +36,14 @@ def test_our_frames_are_pymavlinks_byte_for_byte():
     assert Encoder(7, 1).encode([TUNNEL(40_000, 0, 0, 2, b"\3\4")]) == [tunnel]
 
 
+@pytest.mark.parametrize("key", [None, KEY])
+def test_a_new_key_on_the_link_is_not_passed_on_to_be_logged(key):
+    mav, decoder = stock(key), Decoder(key and Signer(key))
+    secret, other = mav.setup_signing_encode(1, 1, list(range(1, 33)), 0).pack(mav), attitude(mav)
+    assert [frame[4] for frame in decoder.decode(secret + other)] == [other]
+    assert decoder.malformed == decoder.unauthentic == 0
+
+
 def test_a_layout_refuses_fields_out_of_wire_order():
     with pytest.raises(ValueError, match="travel in the order"):
         Layout("heartbeat", "type custom_mode")
