@@ -9,6 +9,7 @@ from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, ALTITUDE, DOWN, HEADING, NORTH, SPEED, Bools, Floats
 from onboard.profile.budgets import BUDGETS_US
 from onboard.runtime.counters import STAGES
+from onboard.runtime.supervisor import State
 from sitl.report.flight import NOBODY, Flight
 
 _SHARES = {"p50": 50, "p99": 99, "p999": 99.9, "max": 100}
@@ -53,10 +54,10 @@ def tracking(flight: Flight) -> dict[str, Floats]:
 
 
 def latency(flight: Flight) -> list[dict[str, Any]]:
-    """Every vehicle's ticks together, for each stage that ran."""
-    stages = []
+    """Every vehicle's engaged ticks together, as the runtime counts them, for each stage that ran."""
+    stages, ticks = [], [source.ticks for source in flight.sources]
     for stage in STAGES:
-        took_us = np.concatenate([source.ticks[f"{stage}_us"] for source in flight.sources])
+        took_us = np.concatenate([each[f"{stage}_us"][each["state"] == State.ENGAGED] for each in ticks])
         if len(took_us := took_us[took_us > 0]):
             figures = dict(zip(_SHARES, np.percentile(took_us, list(_SHARES.values())).tolist(), strict=True))
             stages.append({"stage": stage, "count": len(took_us), "budget": BUDGETS_US[stage], **figures})

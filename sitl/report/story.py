@@ -75,6 +75,9 @@ def _airframe(log: FlightLog) -> Airframe | None:
 def _gaps(logs: list[FlightLog], flight: Flight) -> Iterator[str]:
     if cut := [str(log.header.setup.system) for log in logs if not log.finished()]:
         yield f"Logs cut short, and shown as far as they go: vehicle {', '.join(cut)}."
+    spans_s = [source.ticks["flight_s"][[0, -1]] + source.offset_s for source in flight.sources]
+    if max(start_s for start_s, _ in spans_s) > min(end_s for _, end_s in spans_s):
+        yield "Some logs do not overlap in time. If those vehicles flew together, their computers' clocks disagree."
     if flight.left_out:
         yield f"{flight.left_out} briefly seen tracks are left out: a report holds {MAX_AIRCRAFT} aircraft."
     if flight.step_s > STEP_S:

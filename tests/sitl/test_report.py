@@ -19,6 +19,7 @@ from onboard.link.messages import AUTOPILOT, Layout
 from onboard.log.reader import find_logs
 from sitl.report import flight as flights
 from sitl.report.files import write_report
+from sitl.report.measures import latency
 from sitl.report.sources import read_sources
 from sitl.report.story import read_story
 from tests.sitl.flights import flight
@@ -130,6 +131,20 @@ def test_runtimes_that_began_apart_are_put_on_one_map_and_clock(flown, story):
     second.stamps_ns = lambda: first.stamps_ns() + 2_000_000_000
     apart = flights.sample(read_sources([first, second], together=False))
     assert apart.position[1, 15] - story.flight.position[1, 5] == pytest.approx([1000, 0, 0], abs=1)
+
+
+def test_clocks_that_disagree_are_pointed_out(flown, story, monkeypatch):
+    def an_hour_apart(logs, together):
+        logs[1].stamps_ns = lambda: logs[0].stamps_ns() + 3600 * 10**9
+        return read_sources(logs[:2], together=False)
+
+    monkeypatch.setattr("sitl.report.story.read_sources", an_hour_apart)
+    assert "clocks disagree" in " ".join(read_story(flown.folder).notes) and "clocks" not in " ".join(story.notes)
+
+
+def test_idle_ticks_do_not_flatter_the_latency(story):
+    counts = {each["stage"]: each["count"] for each in latency(story.flight)}
+    assert counts["tick"] == counts["control"] < sum(len(source.ticks) for source in story.flight.sources)
 
 
 def test_a_long_flight_is_sampled_less_often(flown, monkeypatch):
