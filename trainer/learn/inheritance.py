@@ -15,7 +15,7 @@ def inherit(actor: Actor, bundle: Bundle) -> None:
     weights = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in onnx.load(file).graph.initializer}
     if weights.keys() != dict(actor.named_parameters()).keys():
         raise UserError(f"{file} does not hold the network that this task trains")
-    gain, offset = actor.normalise.gain, actor.normalise.offset
+    gain, offset = actor.normalise.gain.cpu(), actor.normalise.offset.cpu()
     first = nn.functional.pad(weights["body.0.weight"], (0, len(gain) - weights["body.0.weight"].shape[1]))
     # Export folded the normaliser into the first layer.
     weights["body.0.weight"] = torch.where(gain > 0, first / gain, 0.0)

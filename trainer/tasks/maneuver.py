@@ -69,7 +69,8 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
         Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.08),
     ]
     if recipe.refines:
-        stages = [replace(stage, time_share=3.2 * stage.time_share) for stage in stages[-2:]]
+        stretch = sum(stage.time_share for stage in stages) / sum(stage.time_share for stage in stages[-2:])
+        stages = [replace(stage, time_share=stretch * stage.time_share) for stage in stages[-2:]]
         inherit(learner.actor, controller)
         learner.optimiser.param_groups[0]["lr"] = _FIRST_RATE
     if "response" in run.extras:
