@@ -17,7 +17,20 @@ def test_a_gpu_learns_what_the_cpu_does(cli, tmp_path, monkeypatch, task):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict, raising=False)  # no bfloat16
     runs = {"cpu": ("cpu", 0), "gpu": ("cuda", 0), "other": ("cuda", 1)}
     for name, (device, seed) in runs.items():
-        cli("train", *task, "--steps", 1000, "--processes", 1, "--device", device, "--seed", seed, "--out", tmp_path / name)
+        cli(
+            "train",
+            *task,
+            "--steps",
+            1000,
+            "--processes",
+            1,
+            "--device",
+            device,
+            "--seed",
+            seed,
+            "--out",
+            tmp_path / name,
+        )
     ours, theirs, other = (actor(tmp_path / name) for name in runs)
     assert (ours - theirs).norm() < 0.2 * (ours - other).norm()
     assert cli("export", tmp_path / "gpu", "--out", tmp_path / "bundle")

@@ -1,6 +1,7 @@
 import numpy as np
 
 from onboard.core.layout import AIRSPEED, DOWN, LOAD, NORTH, STATE_SIZE, V_NORTH
+from trainer.envs.duel import DuelEnv
 from trainer.envs.passers import SLOT, WithPasser
 
 
@@ -16,3 +17,15 @@ def test_passers_keep_crossing_the_path_that_we_fly_in_most_games(f16):
         ranges.append(np.linalg.norm(reports.latest[:, SLOT, :3] - states[:, 0, :3], axis=-1))
     for half in np.split(np.nan_to_num(ranges, nan=np.inf), 2):
         assert 100 < np.median(half.min(0)[::2]) < 400 and half[:, 3::4].min() > 5000
+    nearest = np.nan_to_num(ranges, nan=np.inf).min(0)
+    assert (nearest < 150).any() and reports.too_close[nearest < 150].all()
+    assert (nearest > 170).any() and not reports.too_close[nearest > 170].any()
+
+
+def test_losing_separation_with_a_passer_ends_the_game_in_failure(shipped):
+    env, level = DuelEnv(shipped, 2, 0, conflict=-0.03), np.full((2, 3), 2)
+    env.match.sides[0].reports.too_close[0] = True
+    env.step(level)
+    assert env.terminated.tolist() == [True, False] and env.reward[0] <= -10
+    env.step(level)
+    assert not env.terminated[0]

@@ -88,8 +88,9 @@ class DuelEnv(Env):
             make_side(team, others, size, 0, policy, respond and PointMassPlant(airframe, size, period_s, respond))
             for policy, others in ((self._chosen, 2 if conflict else 1), (self._pool, 1))
         )
-        if conflict:
-            ours = replace(ours, reports=passers.WithPasser(airframe, size))
+        self._passers = passers.WithPasser(airframe, size) if conflict else None
+        if self._passers:
+            ours = replace(ours, reports=self._passers)
             ours.pilot.picture.kind[:, passers.SLOT] = TRAFFIC
         self.match = Match(bundle.manifest, ours, theirs)
         self.observation, self.fresh = self._chosen.observation, ours.pilot.fresh
@@ -136,7 +137,9 @@ class DuelEnv(Env):
 
     def _sense(self) -> None:
         self.match.sense()
-        if not self._conflict:
+        if self._passers:
+            self.match.referee.fate[self._passers.too_close, 0] = Fate.LOST_SEPARATION
+        else:
             self.observation[:, URGENCY:] = self._pool.observation[:, URGENCY:] = 0.0
 
     def _finish(self, row: int, ours: Fate, theirs: Fate) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onboard.core.airframe import Airframe
-from onboard.core.geometry import GRAVITY
+from onboard.core.geometry import GRAVITY, closest_approach, minus, triple
+from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, DOWN, LOAD, ROLL, STATE_SIZE, V_DOWN, V_EAST, V_NORTH, Bools, Floats, Ints
 from onboard.observation.conflict import HORIZON
 from sitl.game.reports import Reports
@@ -22,6 +23,7 @@ class WithPasser(Reports):
     """Our side's reports, and in SLOT an aircraft on a level arc that gives way to nobody.
 
     Every fourth game has none: a long turning fight cannot be won among passers, and the policy would forget how.
+    The referee does not know of the passer, so `too_close` marks the games that have lost separation with it.
     """
 
     def __init__(self, airframe: Airframe, games: int) -> None:
@@ -31,10 +33,12 @@ class WithPasser(Reports):
         self._states, self._flying = np.zeros((games, SLOT + 1, STATE_SIZE)), np.ones((games, SLOT + 1), np.bool_)
         self._place, self._velocity = np.zeros((2, games), np.complex128)  # at the meeting
         self._turn_rps, self._down_m, self._from_s, self._meet_s, self._until_s = np.zeros((5, games))
+        self._line, self.too_close = np.full((games, 3), np.nan), np.zeros(games, np.bool_)
 
     def reset(self, games: Ints) -> None:
         super().reset(games)
         self._from_s[games], self._until_s[games] = np.inf, np.where(games % 4 == 3, np.inf, -np.inf)
+        self.too_close[games] = False
 
     def update(self, now_s: float, states: Floats, flying: Bools, first: int) -> None:
         if len(games := np.flatnonzero(self._until_s <= now_s)):
@@ -44,6 +48,7 @@ class WithPasser(Reports):
         passer = self._states[:, SLOT]
         passer[:, :DOWN], passer[:, DOWN] = _columns(self._place + moved), self._down_m
         passer[:, V_NORTH:V_DOWN] = _columns(velocity)
+        _watch(self._states, self._flying, self._airframe.envelope.min_separation_m, self._line, self.too_close)
         super().update(now_s, self._states, self._flying, first)
 
     def _send(self, games: Ints, now_s: float, own: Floats) -> None:
@@ -59,6 +64,18 @@ class WithPasser(Reports):
         self._turn_rps[games] = rng.uniform(-0.8, 0.8, count) * airframe.performance.escape_load * GRAVITY / speed
         self._from_s[games], self._meet_s[games] = now_s + _UNSEEN_S, now_s + wait_s
         self._until_s[games] = now_s + wait_s + self._horizon_s * rng.uniform(0.5, 2.0, count)
+
+
+@kernel
+def _watch(states: Floats, flying: Bools, least_m: float, line: Floats, too_close: Bools) -> None:
+    """`line` goes from us to the passer, as they were at the last report; NaN without one."""
+    for game in range(len(line)):
+        now = minus(triple(states[game, SLOT], 0), triple(states[game, 0], 0))
+        if flying[game, SLOT]:
+            too_close[game] |= closest_approach(triple(line[game], 0), now) < least_m
+            line[game] = now
+        else:
+            line[game] = np.nan
 
 
 def _arc(velocity: Plane, turn_rps: Floats, time_s: Floats) -> tuple[Plane, Plane]:
