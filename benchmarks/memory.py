@@ -19,7 +19,7 @@ from onboard.link.url import LOOPBACK, Url
 from onboard.profile.measure import memory_mb
 from onboard.profile.traffic import datagrams, scripted
 from onboard.runtime import loop
-from onboard.runtime.agent import Agent
+from onboard.runtime.agents import make_agent
 from onboard.runtime.pacing import Lockstep
 from sitl.bundles import open_bundle
 
@@ -29,7 +29,7 @@ SAMPLES = 12
 def main(hours: float) -> int:
     bundle, key, server = open_bundle(None), secrets.token_bytes(KEY_SIZE), UdpServer((LOOPBACK, 0))
     traffic = scripted(bundle.manifest)
-    agent, link = Agent(bundle, traffic.setup), Link(Url("udpout", *server.handle.getsockname()), 1, Signer(key))
+    agent, link = make_agent(bundle, traffic.setup), Link(Url("udpout", *server.handle.getsockname()), 1, Signer(key))
     steps, samples = enumerate(datagrams(traffic, key)), list[float]()
     sample_ticks = round(hours * 3600 * agent.rate_hz / SAMPLES)
 

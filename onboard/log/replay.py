@@ -10,7 +10,7 @@ from onboard.link.remarks import is_remark
 from onboard.log.reader import FlightLog
 from onboard.log.records import Records
 from onboard.log.schemas import TIMINGS_SIZE
-from onboard.runtime.agent import Agent
+from onboard.runtime.agents import make_agent
 
 
 @dataclass
@@ -25,7 +25,7 @@ def replay(log: FlightLog, bundle: Bundle) -> Replayed:
 
     Remarks steer nothing, and releases ration them differently, so they are not compared.
     """
-    agent, decoder, result = Agent(bundle, log.header.setup), Decoder(), Replayed()
+    agent, decoder, result = make_agent(bundle, log.header.setup), Decoder(), Replayed()
     if agent.rate_hz != log.header.rate_hz:
         raise UserError(f"{log.path} was flown at {log.header.rate_hz} Hz, and this bundle runs at {agent.rate_hz}")
     agent.warm_up()  # as it was before the flight

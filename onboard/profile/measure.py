@@ -19,7 +19,7 @@ from onboard.link.signing import KEY_SIZE, Signer
 from onboard.link.transports import UdpServer
 from onboard.link.url import LOOPBACK, Url
 from onboard.profile.traffic import Traffic, serve
-from onboard.runtime.agent import Agent
+from onboard.runtime.agents import make_agent
 from onboard.runtime.child import Child
 from onboard.runtime.counters import Counters, Histogram
 from onboard.runtime.pacing import Timer, WallClock
@@ -48,7 +48,7 @@ def measure(
                 link.send([companion_heartbeat(False)])
             return timer() and running() and flowing()
 
-        counters = fly_paced(Agent(bundle, traffic.setup), link, Path(logs), going)
+        counters = fly_paced(make_agent(bundle, traffic.setup), link, Path(logs), going)
         wall_s, cpu_s = time.monotonic() - start[1], time.process_time() - start[2]
     if not counters.stages["tick"].bins:
         raise UserError("the runtime never engaged, so there is nothing to time: give a longer duration or log")

@@ -38,15 +38,10 @@ _FULL_HOLD_S = 1.0
 class Agent:
     """After a tick, `control_ns`, `maneuver_ns` and `allocate_ns` say how long each stage took, or 0 if it was idle.
 
-    This class flies the games, with sticks. A shadow bundle always gets a `ShadowAgent`, which needs approvals.
+    This class flies the games, with sticks. `make_agent` gives a shadow bundle its `ShadowAgent`.
     """
 
     entries: Sequence[Entry] = ()  # what the operator's journal gained in the last tick
-
-    def __new__(cls, bundle: Bundle, setup: Setup) -> "Agent":
-        from onboard.runtime.shadow_agent import ShadowAgent  # which is built on this class
-
-        return super().__new__(ShadowAgent if bundle.manifest.task == "shadow" else Agent)
 
     def __init__(self, bundle: Bundle, setup: Setup) -> None:
         manifest, frame = bundle.manifest, LocalFrame(*setup.origin_deg)
@@ -106,6 +101,8 @@ class Agent:
 
     def _equip(self, frame: LocalFrame) -> tuple[Telemetry, Tracks, Allocator]:
         manifest, telemetry = self.bundle.manifest, Telemetry(frame)
+        if manifest.task == "shadow":
+            raise TypeError("these tracks are followed without approval, so a shadow bundle needs a ShadowAgent")
         max_age_s = manifest.tracking.max_age_s
         tracks = Tracks(self.setup, frame, telemetry.clock, max_age_s, 2 * max_age_s)
         return telemetry, tracks, make_allocator(self.setup.allocator, manifest.airframe)

@@ -8,13 +8,14 @@ from onboard.link.frames import Decoder, Encoder, Frame
 from onboard.link.messages import COMPANION
 from onboard.link.signing import KEY_SIZE, Signer
 from onboard.runtime.agent import Agent
+from onboard.runtime.agents import make_agent
 
 LEAD_S = 0.0012  # long enough for the slowest cold tick
 
 
 class Rehearsal:
     def __init__(self, agent: Agent, signed: bool) -> None:
-        self._understudy = Agent(agent.bundle, agent.setup)
+        self._understudy = make_agent(agent.bundle, agent.setup)
         self._understudy.warm_up()
         self._decoder = Decoder()
         self._encoder = Encoder(agent.setup.system, COMPANION, Signer(bytes(KEY_SIZE)) if signed else None)

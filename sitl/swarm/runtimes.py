@@ -12,7 +12,7 @@ from onboard.link.encoding import companion_heartbeat
 from onboard.link.link import Link
 from onboard.link.url import LOOPBACK, Url
 from onboard.runtime import loop
-from onboard.runtime.agent import Agent
+from onboard.runtime.agents import make_agent
 from onboard.runtime.child import Child
 from onboard.runtime.counters import Counters
 from onboard.runtime.pacing import Lockstep, WallClock
@@ -39,7 +39,7 @@ class Runtimes:
     def start(self, setups: list[Setup], vehicles: dict[int, Vehicle]) -> None:
         """Kernels are compiled once, here, and every process inherits them."""
         for setup in {setup.allocator: setup for setup in setups}.values():
-            Agent(self._bundle, setup).warm_up()
+            make_agent(self._bundle, setup).warm_up()
         for turn, setup in enumerate(setups):
             phase = _FIRST_PHASE + (_LAST_PHASE - _FIRST_PHASE) * turn / len(setups)
             work = functools.partial(self._fly, setup, vehicles[setup.system].port, turn, phase)
@@ -83,7 +83,7 @@ class Runtimes:
         return False
 
     def _fly(self, setup: Setup, port: int, turn: int, phase: float, running: Callable[[], bool]) -> Counters:
-        agent = Agent(self._bundle, setup)
+        agent = make_agent(self._bundle, setup)
         agent.warm_up()
         link = Link(Url("udpout", LOOPBACK, port), setup.system)
         with realtime(turn) if self._paced else contextlib.nullcontext():

@@ -69,7 +69,7 @@ def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, o
     from onboard.link.link import Link
     from onboard.log.folders import flight_folder
     from onboard.runtime import service
-    from onboard.runtime.agent import Agent
+    from onboard.runtime.agents import make_agent
     from onboard.runtime.pacing import Timer
     from onboard.runtime.setup import Setup
     from onboard.runtime.shadow_agent import ShadowAgent, flown_as
@@ -93,7 +93,7 @@ def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, o
         else:
             origin = service.find_vehicle(link, system, options.wait_s)
         zones = load_fence(Path(options.fence), LocalFrame(*origin)).to_data() if options.fence else None
-        agent = Agent(bundle, settings.convert(choices | {"origin_deg": origin, "fence": zones}, Setup, "--team"))
+        agent = make_agent(bundle, settings.convert(choices | {"origin_deg": origin, "fence": zones}, Setup, "--team"))
         folder, timer = flight_folder(out, "run", [system]), Timer(duration_s)
         print(f"vehicle {system} is on {printable(str(url))}; Ctrl-C hands it back and stops", file=sys.stderr)
         if shadowing and not zones:
