@@ -6,7 +6,7 @@ It sees no stick or flow angle, and nothing else that an autopilot might keep to
 import math
 
 from onboard.core.airframe import Airframe, Record
-from onboard.core.geometry import GRAVITY, clamp
+from onboard.core.geometry import GRAVITY, clamp, minus, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import (
     A_DOWN,
@@ -26,10 +26,21 @@ from onboard.core.layout import (
     P,
 )
 from onboard.observation.features import Feature
-from onboard.shadow.plan import DISTANCE, MEAN_ACCELERATION, MEAN_WIND, RECENT_ACCELERATION, STATION_ALTITUDE, WIND
-from onboard.shadow.stations import forward_of, resolve, station_error
+from onboard.shadow.plan import (
+    ACCELERATIONS,
+    DISTANCE,
+    MEAN_ACCELERATION,
+    MEAN_WIND,
+    RECENT_ACCELERATION,
+    REPORT_AGE,
+    REPORTS,
+    STATION_ALTITUDE,
+    WIND,
+)
+from onboard.shadow.stations import forward_of, resolve, station_error, swing
 
 REACH_S = 6.0  # errors are seen as far as this long at cruise speed
+_STALE_S = 2.0  # and a report's age as far as this
 
 _PAIRS = {  # where each is in a plan, its unit, and its scale in cruise speeds
     "track_speed": (V_NORTH, "m/s", 0.4),
@@ -40,11 +51,15 @@ _PAIRS = {  # where each is in a plan, its unit, and its scale in cruise speeds
     "mean_wind": (MEAN_WIND, "m/s", 0.2),
 }
 _PAIR_COLUMNS = tuple(column for column, _, _ in _PAIRS.values())
+# What each of the last reports changed in the track's acceleration. A turn shows here before the filter believes it.
+_SURPRISES = tuple(f"surprise_{back}" for back in range(REPORTS - 1))
+
+EARLY_INPUTS = 34  # a bundle from before the reports' inputs has only these
 
 # The features that change sign when left and right are swapped. An orbit is clockwise, so `orbiting` is one.
 LATERAL = (
-    *(f"{name}_right" for name in ("error", "closing", *_PAIRS)),
-    *("orbiting", "heading_sine", "roll", "roll_rate", "classical_turn", "last_turn"),
+    *(f"{name}_right" for name in ("error", "closing", *_PAIRS, *_SURPRISES)),
+    *("orbiting", "heading_sine", "roll", "roll_rate", "classical_turn", "last_turn", "swing"),
 )
 
 
@@ -81,6 +96,13 @@ def shadow_features(airframe: Airframe) -> list[Feature]:
             Feature(f"{name}_{axis}", unit, share * cruise_mps)
             for name, (_, unit, share) in _PAIRS.items()
             for axis in ("forward", "right")
+        ),
+        Feature("swing", "m/s", 0.5 * cruise_mps),
+        Feature("report_age", "s", 0.4, 0.4),
+        *(
+            Feature(f"{name}_{axis}", "m/s²", 0.04 * cruise_mps)
+            for name in _SURPRISES
+            for axis in ("forward", "right", "up")
         ),
     ]
 
@@ -123,3 +145,12 @@ def observe_shadow(
     for pair, column in enumerate(_PAIR_COLUMNS):
         first = len(values) + 2 * pair
         seen[first], seen[first + 1] = resolve(plan[column], plan[column + 1], forward)
+    if len(seen) == EARLY_INPUTS:
+        return
+    seen[EARLY_INPUTS] = clamp(swing(plan, plan[DISTANCE]), -airframe.fast_mps, airframe.fast_mps) if trailing else 0.0
+    seen[EARLY_INPUTS + 1] = min(plan[REPORT_AGE], _STALE_S)
+    for back in range(REPORTS - 1):
+        column, first = ACCELERATIONS + 3 * back, EARLY_INPUTS + 2 + 3 * back
+        north, east, down = minus(triple(plan, column), triple(plan, column + 3))
+        seen[first], seen[first + 1] = resolve(north, east, forward)
+        seen[first + 2] = -down

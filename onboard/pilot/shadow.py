@@ -13,7 +13,7 @@ from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, ALTITUDE, COMMAND_SIZE, DOWN, HEADING, SPEED, Bools, Floats, Floats32, Ints
 from onboard.inference.bundle import Bundle, Manifest
 from onboard.observation.features import Feature
-from onboard.observation.shadow import REACH_S, observe_shadow, shadow_features
+from onboard.observation.shadow import EARLY_INPUTS, REACH_S, observe_shadow, shadow_features
 from onboard.pilot.kind import Kind
 from onboard.pilot.policies import Maneuver, maneuver_graph
 from onboard.safety.escape import LEVEL, escape_slope
@@ -54,7 +54,7 @@ class Corrections:
     task = "shadow"
 
     def __init__(self, bundle: Bundle, size: int) -> None:
-        self.observation = np.zeros((size, len(shadow_features(bundle.manifest.airframe))), np.float32)
+        self.observation = np.zeros((size, len(Shadow.features(bundle.manifest))), np.float32)
         self.action = np.zeros((size, COMMAND_SIZE), np.float32)
 
     def decide(self, fresh: Bools, steps: Floats) -> None:
@@ -85,16 +85,17 @@ class Shadow(Kind):
     def __init__(self, manifest: Manifest, size: int) -> None:
         super().__init__(manifest, size)
         shadowing = shadowing_of(manifest)
-        self._limits, self._shadowing, self._dt = manifest.airframe, shadowing.record(), 1 / manifest.rates.maneuver_hz
+        self._limits, self.shadowing, self._dt = manifest.airframe, shadowing.record(), 1 / manifest.rates.maneuver_hz
         self.modes, self.demand = np.full(size, UNPLANNED), np.zeros((size, COMMAND_SIZE))
-        self._plans, self._classical = np.zeros((size, PLAN_SIZE)), np.zeros((size, COMMAND_SIZE))
+        self.plans, self._classical = np.zeros((size, PLAN_SIZE)), np.zeros((size, COMMAND_SIZE))
         self._orders, self.berths = np.full((size, ORDERS_SIZE), np.nan), Fence().edges
         self.homes = self._orders[:, HOME:]
         self.set_station(np.arange(size), shadowing.station)
 
     @staticmethod
     def features(manifest: Manifest) -> list[Feature]:
-        return shadow_features(manifest.airframe)
+        early = manifest.maneuver is not None and len(manifest.maneuver.features) == EARLY_INPUTS
+        return shadow_features(manifest.airframe)[: EARLY_INPUTS if early else None]
 
     @staticmethod
     def learned(bundle: Bundle, size: int) -> Maneuver:
@@ -108,19 +109,19 @@ class Shadow(Kind):
         self._orders[rows, :HOME] = station.standoff_m, station.above_m
 
     def reset(self, rows: Ints) -> None:
-        self.modes[rows], self._plans[rows], self.demand[rows] = UNPLANNED, 0.0, (0.0, 0.0, self.airframe.cruise_mps)
+        self.modes[rows], self.plans[rows], self.demand[rows] = UNPLANNED, 0.0, (0.0, 0.0, self.airframe.cruise_mps)
 
     def mode(self, row: int) -> int:
         return max(self.modes.item(row), Mode.WAIT.value)
 
     def observe(self, pilot: "Pilot", own: Floats) -> None:
         given = (*pilot.picture, pilot.assignment, pilot.followed, pilot.fresh, pilot.fence.edges, self.berths)
-        update_plans(own, *given, self._orders, self.airframe, self._dt, self.modes, self._plans)
-        plans = (self._shadowing, self.airframe, own, self.modes, self._plans)
+        update_plans(own, *given, self._orders, self.airframe, self._dt, self.modes, self.plans)
+        plans = (self.shadowing, self.airframe, own, self.modes, self.plans)
         _observe(*plans, self.demand, self._classical, pilot.policy.observation)
 
     def steer(self, pilot: "Pilot", own: Floats) -> None:
-        plans = (self._shadowing, self.airframe, own, self.modes, self._plans)
+        plans = (self.shadowing, self.airframe, own, self.modes, self.plans)
         _steer(*plans, self._classical, pilot.steps, self.demand, pilot.command)
 
     def for_autopilot(self, pilot: "Pilot", own: Floats, row: int) -> Vector:
@@ -159,12 +160,22 @@ def _observe(
 
 
 @kernel
-def _say(mode: int, own: Floats, plan: Floats, airframe: Record) -> float:
+def say_of(mode: int, own: Floats, plan: Floats, airframe: Record) -> float:
     """The share of the policy's corrections that is flown: all near a station, and none on the way there."""
     if not following(mode) or plan[DETOUR_SIDE]:
         return 0.0
     error = station_error(mode == Mode.TRAIL.value, own, plan, plan[DISTANCE], plan[STATION_ALTITUDE])
     return clamp((1.0 - norm(error) / (REACH_S * airframe.cruise_mps)) / _FADE, 0.0, 1.0)
+
+
+@kernel
+def corrected(classical: Vector, corrections: Vector, say: float, airframe: Record) -> Vector:
+    (turn, climb, speed), (turn_rps, climb_mps) = classical, demand_limits(airframe)
+    if say > 0.0:
+        turn += say * turn_rps * clamp(corrections[HEADING], -1.0, 1.0)
+        climb += say * climb_mps * clamp(corrections[ALTITUDE], -1.0, 1.0)
+        speed += say * (airframe.fast_mps - airframe.slow_mps) * clamp(corrections[SPEED], -1.0, 1.0)
+    return within_reach((turn, climb, speed), airframe)
 
 
 @kernel
@@ -180,15 +191,11 @@ def _steer(
     command: Floats,
 ) -> None:
     """A correction that is NaN gives a command of NaN, for the monitor to see."""
-    turn_rps, climb_mps = demand_limits(airframe)
     for row, mode in enumerate(modes):
-        state, say = own[row], _say(mode, own[row], plans[row], airframe)
-        turn, climb, speed = triple(classical[row], HEADING)
-        if say > 0.0:
-            turn += say * turn_rps * clamp(corrections[row, HEADING], -1.0, 1.0)
-            climb += say * climb_mps * clamp(corrections[row, ALTITUDE], -1.0, 1.0)
-            speed += say * (airframe.fast_mps - airframe.slow_mps) * clamp(corrections[row, SPEED], -1.0, 1.0)
-        turn, climb, speed = within_reach((turn, climb, speed), airframe)
+        state, say = own[row], say_of(mode, own[row], plans[row], airframe)
+        turn, climb, speed = corrected(
+            triple(classical[row], HEADING), triple(corrections[row], HEADING), say, airframe
+        )
         if math.isfinite(turn + climb + speed):
             demands[row, HEADING], demands[row, ALTITUDE], demands[row, SPEED] = turn, climb, speed
         command[row, HEADING] = wrap(air_heading(state) + clamp(turn / shadowing.turn_per_s, -_WIDEST_RAD, _WIDEST_RAD))

@@ -10,7 +10,7 @@ from onboard.core.geometry import GRAVITY, Vector, clamp, wrap
 from onboard.core.jit import kernel
 from onboard.core.layout import A_EAST, A_NORTH, AIRSPEED, ROLL, V_DOWN, V_EAST, V_NORTH, YAW, Floats
 from onboard.shadow.plan import DETOUR_COURSE, DETOUR_SIDE, DISTANCE, STATION_ALTITUDE, WIND
-from onboard.shadow.stations import Flat, forward_of, resolve, station_error
+from onboard.shadow.stations import Flat, forward_of, resolve, station_error, swing
 
 # Shares of the stand-off. A follower that is ahead of its station by the first starts to give way to one side, and by
 # the second it aims a whole stand-off wide: the way back to the station never leads past the track.
@@ -29,7 +29,7 @@ def _trail(own: Floats, plan: Floats, error: Vector, forward: Flat, shadowing: R
     distance_m, ground_mps = plan[DISTANCE], math.hypot(plan[V_NORTH], plan[V_EAST])
     speeding, turning = resolve(plan[A_NORTH], plan[A_EAST], forward)
     wind = resolve(plan[WIND], plan[WIND + 1], forward)
-    swing_mps = -distance_m * turning / ground_mps
+    swing_mps = swing(plan, distance_m)
     wide = clamp((-error[0] / distance_m - _GIVE_WAY_FROM) / (_GIVE_WAY_BY - _GIVE_WAY_FROM), 0.0, 1.0)
     right_m = error[1] + shadowing.course_lead_s * swing_mps - math.copysign(wide * distance_m, error[1])
     along = ground_mps + shadowing.speed_lead_s * speeding + shadowing.along_gain * error[0] - wind[0]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from onboard.core.airframe import Record
-from onboard.core.geometry import clamp
+from onboard.core.geometry import clamp, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import (
     A_EAST,
@@ -32,7 +32,9 @@ from onboard.shadow.stations import Flat, fence_room, place, rank_of, station_cl
 # A plan begins with its centre, laid out as a track. The pairs are north and east.
 DISTANCE, STATION_ALTITUDE, DETOUR_SIDE, DETOUR_COURSE, SLOW_TRACK = range(TRACK_SIZE, TRACK_SIZE + 5)
 WIND, MEAN_WIND, RECENT_ACCELERATION, MEAN_ACCELERATION = range(SLOW_TRACK + 1, SLOW_TRACK + 9, 2)
-PLAN_SIZE = MEAN_ACCELERATION + 2
+# The time since the track's last report, and its estimated acceleration after each of the last few, newest first.
+REPORT_AGE, ACCELERATIONS, REPORTS = MEAN_ACCELERATION + 2, MEAN_ACCELERATION + 3, 5
+PLAN_SIZE = ACCELERATIONS + 3 * REPORTS
 UNPLANNED = -1  # the mode before the first decision
 
 # A follower's orders. Home is north, east and altitude, and NaN unless it has been recalled.
@@ -53,7 +55,7 @@ def _blend(plan: Floats, first: int, north: float, east: float, share: float) ->
 
 
 @kernel
-def _feel_wind(own: Floats, plan: Floats, first: bool, dt: float) -> None:
+def feel_wind(own: Floats, plan: Floats, first: bool, dt: float) -> None:
     """The wind is what the ground velocity has beyond the air velocity."""
     heading, level_mps = own[YAW], math.sqrt(max(own[AIRSPEED] ** 2 - own[V_DOWN] ** 2, 0.0))
     north, east = own[V_NORTH] - level_mps * math.cos(heading), own[V_EAST] - level_mps * math.sin(heading)
@@ -83,6 +85,13 @@ def _feel_track(track: Floats, plan: Floats, new: bool, airframe: Record, dt: fl
     plan[SLOW_TRACK] = _too_slow(track, plan, new, airframe)
     for column, lag_s in ((RECENT_ACCELERATION, _RECENT_S), (MEAN_ACCELERATION, _MEAN_ACCELERATION_S)):
         _blend(plan, column, track[A_NORTH], track[A_EAST], 1.0 if new else dt / (dt + lag_s))
+    plan[REPORT_AGE] += dt
+    if new or triple(track, A_NORTH) != triple(plan, ACCELERATIONS):  # only a report changes it
+        plan[REPORT_AGE] = 0.0
+        for index in range(3 * REPORTS - 1, -1, -1):
+            plan[ACCELERATIONS + index] = (
+                track[A_NORTH + index % 3] if new or index < 3 else plan[ACCELERATIONS + index - 3]
+            )
 
 
 @kernel
@@ -119,7 +128,7 @@ def update_plans(
         state, plan, order, before, mode = own[row], plans[row], orders[row], modes[row], Mode.WAIT.value
         if not math.isfinite(state.sum()):
             continue
-        _feel_wind(state, plan, before == UNPLANNED, dt)
+        feel_wind(state, plan, before == UNPLANNED, dt)
         distance_m, slot = order[STANDOFF], followed[row]
         if clearance(berths, state[NORTH], state[EAST]) < (room_m if before == Mode.GIVE_WAY.value else 0.0):
             mode = Mode.GIVE_WAY.value

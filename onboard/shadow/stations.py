@@ -5,7 +5,7 @@ import math
 from onboard.core.airframe import Record
 from onboard.core.geometry import Vector, clamp
 from onboard.core.jit import kernel
-from onboard.core.layout import DOWN, EAST, NORTH, TEAMMATE, V_EAST, V_NORTH, Bools, Floats, Ints
+from onboard.core.layout import A_EAST, A_NORTH, DOWN, EAST, NORTH, TEAMMATE, V_EAST, V_NORTH, Bools, Floats, Ints
 from onboard.safety.fence import clearance
 
 Flat = tuple[float, float]  # north and east; or forward and right
@@ -61,6 +61,13 @@ def station_error(trailing: bool, own: Floats, track: Floats, distance_m: float,
         return 0.0, math.hypot(north, east) - distance_m, up
     ahead, right = resolve(north, east, forward_of(True, own, track))
     return ahead - distance_m, right, up
+
+
+@kernel
+def swing(track: Floats, distance_m: float) -> float:
+    """How fast a turn of the track carries a trailing station to the right."""
+    turning = resolve(track[A_NORTH], track[A_EAST], unit(track[V_NORTH], track[V_EAST]))[1]
+    return -distance_m * turning / math.hypot(track[V_NORTH], track[V_EAST])
 
 
 @kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from onboard.core.airframe import Record
-from onboard.core.geometry import GRAVITY, clamp
+from onboard.core.geometry import GRAVITY, Vector, clamp, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import (
     AIRSPEED,
@@ -98,28 +98,41 @@ def _move(
     accelerations: Floats,
 ) -> None:
     for row, state in enumerate(states):
-        (turn_rps, climb_mps, speed_mps), (roll_per_s, climb_share, vigour) = demands[row], manners[row]
-        wind, pushes = winds[row], accelerations[row]
-        north, east, climb = state[V_NORTH] - wind[0], state[V_EAST] - wind[1], -state[V_DOWN]
-        airspeed, roll = math.sqrt(north**2 + east**2 + (climb + wind[DOWN]) ** 2), state[ROLL]
-        bank = clamp(math.atan(turn_rps * airspeed / GRAVITY), -airframe.max_bank_rad, airframe.max_bank_rad)
-        rolling = clamp(roll_per_s * (_BANK_SHARE * bank - roll), -airframe.max_roll_rps, airframe.max_roll_rps)
-        rising = _CLIMB_PER_S * (climb_share * climb_mps - _UPDRAUGHT_SHARE * wind[DOWN] - climb)
-        speeding = vigour * clamp(_SPEED_PER_S * (speed_mps - airspeed), -airframe.idle_mps2, airframe.thrust_mps2)
-        state[P] += dt / (dt + _ROLL_LAG_S) * (rolling - state[P])
-        pushes[_UPWARD] += dt / (dt + _CLIMB_LAG_S) * (rising - pushes[_UPWARD])
-        pushes[_FORWARD] += dt / (dt + _SPEED_LAG_S) * (speeding - _CLIMB_DRAG_PER_S * climb - pushes[_FORWARD])
-        state[ROLL] = clamp(roll + dt * state[P], -1.2, 1.2)
-        course = math.atan2(east, north) + dt * GRAVITY * math.tan((roll + state[ROLL]) / 2) / airspeed
-        airspeed, climb = airspeed + dt * pushes[_FORWARD], climb + dt * pushes[_UPWARD]
-        slope = math.asin(clamp((climb + wind[DOWN]) / airspeed, -0.9, 0.9))
-        level = airspeed * math.cos(slope)
-        for axis, velocity in enumerate(
-            (level * math.cos(course) + wind[0], level * math.sin(course) + wind[1], -climb)
-        ):
-            state[axis] += dt * (state[V_NORTH + axis] + velocity) / 2
-            state[V_NORTH + axis] = velocity
-        state[AIRSPEED], state[LOAD] = airspeed, 1.0 / math.cos(state[ROLL])
-        state[ALPHA] = alpha = cruise_alpha_rad * state[LOAD] * (airframe.cruise_mps / airspeed) ** 2
-        state[YAW] = (course + alpha * math.sin(state[ROLL])) % math.tau
-        state[PITCH] = slope + alpha * math.cos(state[ROLL])
+        demand, wind, manner = triple(demands[row], 0), triple(winds[row], 0), triple(manners[row], 0)
+        move(state, accelerations[row], demand, wind, manner, airframe, cruise_alpha_rad, dt)
+
+
+@kernel
+def move(
+    state: Floats,
+    pushes: Floats,
+    demand: Vector,
+    wind: Vector,
+    manner: Vector,
+    airframe: Record,
+    cruise_alpha_rad: float,
+    dt: float,
+) -> None:
+    """One point mass. `pushes` is the rest of its state: its upward and forward accelerations."""
+    (turn_rps, climb_mps, speed_mps), (roll_per_s, climb_share, vigour) = demand, manner
+    north, east, climb = state[V_NORTH] - wind[0], state[V_EAST] - wind[1], -state[V_DOWN]
+    airspeed, roll = math.sqrt(north**2 + east**2 + (climb + wind[DOWN]) ** 2), state[ROLL]
+    bank = clamp(math.atan(turn_rps * airspeed / GRAVITY), -airframe.max_bank_rad, airframe.max_bank_rad)
+    rolling = clamp(roll_per_s * (_BANK_SHARE * bank - roll), -airframe.max_roll_rps, airframe.max_roll_rps)
+    rising = _CLIMB_PER_S * (climb_share * climb_mps - _UPDRAUGHT_SHARE * wind[DOWN] - climb)
+    speeding = vigour * clamp(_SPEED_PER_S * (speed_mps - airspeed), -airframe.idle_mps2, airframe.thrust_mps2)
+    state[P] += dt / (dt + _ROLL_LAG_S) * (rolling - state[P])
+    pushes[_UPWARD] += dt / (dt + _CLIMB_LAG_S) * (rising - pushes[_UPWARD])
+    pushes[_FORWARD] += dt / (dt + _SPEED_LAG_S) * (speeding - _CLIMB_DRAG_PER_S * climb - pushes[_FORWARD])
+    state[ROLL] = clamp(roll + dt * state[P], -1.2, 1.2)
+    course = math.atan2(east, north) + dt * GRAVITY * math.tan((roll + state[ROLL]) / 2) / airspeed
+    airspeed, climb = airspeed + dt * pushes[_FORWARD], climb + dt * pushes[_UPWARD]
+    slope = math.asin(clamp((climb + wind[DOWN]) / airspeed, -0.9, 0.9))
+    level = airspeed * math.cos(slope)
+    for axis, velocity in enumerate((level * math.cos(course) + wind[0], level * math.sin(course) + wind[1], -climb)):
+        state[axis] += dt * (state[V_NORTH + axis] + velocity) / 2
+        state[V_NORTH + axis] = velocity
+    state[AIRSPEED], state[LOAD] = airspeed, 1.0 / math.cos(state[ROLL])
+    state[ALPHA] = alpha = cruise_alpha_rad * state[LOAD] * (airframe.cruise_mps / airspeed) ** 2
+    state[YAW] = (course + alpha * math.sin(state[ROLL])) % math.tau
+    state[PITCH] = slope + alpha * math.cos(state[ROLL])

@@ -62,7 +62,7 @@ class World:
         self.paths = np.zeros((skies, round(seconds * self.rate_hz) + 1, TIME))
         self.ages, self.fixed_wing = np.zeros(skies, np.int64), np.zeros(skies, np.bool_)
         self.winds, self.stations = np.zeros((skies, 3)), np.zeros((skies, 2))
-        self.gauges = np.zeros((size, GAUGE_SIZE))
+        self.gauges, self.air = np.zeros((size, GAUGE_SIZE)), np.zeros((size, 3))  # each follower's wind, with gusts
         self.rng = np.random.default_rng([seed, 2])
         cruise_mps = airframe.performance.cruise_mps
         self._gusts = Weather(Wind(turbulence_mps=1.0), size, cruise_mps, 1 / self.rate_hz, seed)
@@ -115,7 +115,8 @@ class World:
     def advance(self) -> None:
         self.pilot.decide(self._own)
         sky = self.pilot.picture.sky
-        self.plant.blow(self.winds[sky] + self._turbulence[sky] * self._gusts.step())
+        self.air[:] = self.winds[sky] + self._turbulence[sky] * self._gusts.step()
+        self.plant.blow(self.air)
         self.plant.fly(self.pilot)
         self.decisions += 1
         self.ages += 1

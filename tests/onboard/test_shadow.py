@@ -17,9 +17,9 @@ from onboard.core import layout as L
 from onboard.core.errors import UserError
 from onboard.core.picture import Picture
 from onboard.inference.bundle import MANIFEST, load_bundle
-from onboard.observation.shadow import LATERAL, shadow_features
+from onboard.observation.shadow import LATERAL
 from onboard.pilot.pilot import Pilot
-from onboard.pilot.shadow import Corrections, LearnedCorrections
+from onboard.pilot.shadow import Corrections, LearnedCorrections, Shadow
 from onboard.safety.fence import Fence, Polygon
 from onboard.safety.monitor import Event
 from onboard.shadow.detours import open_run, pushed_inside
@@ -107,9 +107,10 @@ def test_nor_can_a_manifest_lower_it(tmp_path, edit, cause):
         pilot_of(load_bundle(edited(tmp_path, edit)))
 
 
-def test_the_manifest_chooses_the_follower(bundle, tmp_path):
-    learned = load_bundle(edited(tmp_path, lambda manifest: manifest["shadow"].update(follower="learned")))
-    assert type(pilot_of(learned).policy) is LearnedCorrections and type(pilot_of(bundle).policy) is Corrections
+def test_the_manifest_chooses_the_follower(tmp_path):
+    learned = load_bundle(edited(tmp_path / "a", lambda manifest: manifest["shadow"].update(follower="learned")))
+    classical = load_bundle(edited(tmp_path / "b", lambda manifest: manifest["shadow"].update(follower="classical")))
+    assert type(pilot_of(learned).policy) is LearnedCorrections and type(pilot_of(classical).policy) is Corrections
 
 
 @pytest.mark.parametrize("kind", [L.TRAFFIC, L.TEAMMATE])
@@ -178,7 +179,7 @@ def test_a_mirror_changes_the_sign_of_just_the_lateral_features(bundle, east, he
         for step in range(2):
             decide(pilot, own, flying(100 + 5 * step, 0, 150, sign * course * (1 + step) / 40), step / 5)
         seen.append(pilot.policy.observation[0].copy())
-    signs = [-1 if feature.name in LATERAL else 1 for feature in shadow_features(bundle.manifest.airframe)]
+    signs = [-1 if feature.name in LATERAL else 1 for feature in Shadow.features(bundle.manifest)]
     assert seen[0] == pytest.approx(seen[1] * signs, abs=1e-4)
 
 

@@ -1,6 +1,7 @@
 """The shipped shadow bundle on JSBSim, its intruders, and its score."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,6 +94,12 @@ def test_it_goes_round_a_runway_that_is_in_the_way(bundle):
     runway = Fence([Polygon(False, [[(-600, -500), (-400, -500), (-400, 500), (-600, 500)]])])
     _, gauges, _, monitor = fly(bundle, LearnedCorrections, 0.0, [(-900, 50, 0)], 110, runway)
     assert gauges[-50:, 0, score.ERROR].max() < 30 and not monitor.any()
+
+
+def test_a_policy_from_before_the_reports_inputs_still_keeps_station():
+    (folder,) = Path(__file__).parents[1].glob("stored/0.2.0/flight/bundles/*")
+    _, gauges, *_ = fly(open_bundle(folder), LearnedCorrections, 24.0, [(-150, 30, 0)], 30)
+    assert gauges[-50:, 0, score.ERROR].max() < 30
 
 
 def test_the_classical_controller_answers_as_its_gains_say(bundle):

@@ -8,7 +8,7 @@ import torch
 
 from onboard.core import settings
 from onboard.core.errors import UserError
-from trainer.learn.migration import from_format_1
+from trainer.learn.migration import from_format_1, from_ppo_shadow
 
 FORMAT = 2
 FILE = "checkpoint.pt"
@@ -38,4 +38,5 @@ def load(run: Path) -> dict[str, Any]:
         from_format_1(contents)
     else:
         settings.require_format(contents, FORMAT, run / FILE)
+    from_ppo_shadow(contents)
     return contents

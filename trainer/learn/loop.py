@@ -20,7 +20,7 @@ from torch.utils.tensorboard import SummaryWriter
 from onboard.core.errors import UserError
 from trainer.envs.base import Env
 from trainer.learn import checkpoint
-from trainer.learn.ppo import Learner, Tuning
+from trainer.learn.ppo import OnPolicy, Tuning
 from trainer.learn.rollout import Collector, RemoteCollector, Request, Rollout
 
 SHARDS = 2  # fixed, so that a seed gives the same run on any number of processes
@@ -79,7 +79,9 @@ class Run:
     def close(self) -> None:
         self._held.close()
 
-    def train(self, learner: Learner, stages: list[Stage], scale: float, minutes: float | None, processes: int) -> None:
+    def train(
+        self, learner: OnPolicy, stages: list[Stage], scale: float, minutes: float | None, processes: int
+    ) -> None:
         """Spend `minutes` of CPU time if given, and otherwise `scale` times each stage's steps."""
         if self.saved:
             learner.load_state_dict(self.saved["learner"])
@@ -107,7 +109,7 @@ class Run:
                 self._save(learner)
 
     def _updates(
-        self, learner: Learner, stage: Stage, steps: float, seconds: float | None, processes: int, board: SummaryWriter
+        self, learner: OnPolicy, stage: Stage, steps: float, seconds: float | None, processes: int, board: SummaryWriter
     ) -> Iterator[None]:
         tally, tuning = self.tally, stage.tuning
         seeds = np.random.SeedSequence([self.identity["seed"], tally.steps]).generate_state(SHARDS + 1).tolist()
@@ -155,7 +157,7 @@ class Run:
         self.tally.curve.append({"steps": self.tally.steps} | point)
         pending.clear()
 
-    def _save(self, learner: Learner) -> None:
+    def _save(self, learner: OnPolicy) -> None:
         state = {"learner": learner.state_dict(), "optimiser": learner.optimiser.state_dict(), "extras": self.extras}
         checkpoint.save(self.folder, {"identity": self.identity, "tally": vars(self.tally)} | state)
 

@@ -5,8 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from onboard.observation.shadow import EARLY_INPUTS
+
 # Format 2 gives the manoeuvre policy eleven conflict inputs, of scale 0.2, after its first 43.
 _OLD_INPUTS, _NEW_INPUTS, _NEW_GAIN = 43, 11, 5.0
+_REPORT_INPUTS = 14  # of the shadow policy, after its early ones
 
 
 def from_format_1(contents: dict[str, Any]) -> None:
@@ -21,6 +24,20 @@ def from_format_1(contents: dict[str, Any]) -> None:
         learner[name] = _widen(learner[name], value)
 
 
-def _widen(tensor: Tensor, value: float) -> Tensor:
-    new = tensor.new_full((*tensor.shape[:-1], _NEW_INPUTS), value)
-    return torch.cat([tensor[..., :_OLD_INPUTS], new, tensor[..., _OLD_INPUTS:]], -1)
+def from_ppo_shadow(contents: dict[str, Any]) -> None:
+    """A shadow run of either format that has a critic loses it. The inputs that it lacks are masked."""
+    learner, optimiser = contents["learner"], contents["optimiser"]
+    if contents["identity"].get("task") != "shadow" or "critic.mean" not in learner:
+        return
+    group = optimiser["param_groups"][0]
+    actor = contents["learner"] = {name: tensor for name, tensor in learner.items() if name.startswith("actor.")}
+    states = {index: state for index, state in optimiser["state"].items() if index in group["params"]}
+    contents["optimiser"] = {"state": states, "param_groups": [group]}
+    for tensors in (actor, *states.values()):
+        narrow = {name: tensor for name, tensor in tensors.items() if tensor.shape[-1:] == (EARLY_INPUTS,)}
+        tensors.update({name: _widen(tensor, 0.0, EARLY_INPUTS, _REPORT_INPUTS) for name, tensor in narrow.items()})
+
+
+def _widen(tensor: Tensor, value: float, after: int = _OLD_INPUTS, count: int = _NEW_INPUTS) -> Tensor:
+    new = tensor.new_full((*tensor.shape[:-1], count), value)
+    return torch.cat([tensor[..., :after], new, tensor[..., after:]], -1)

@@ -1,5 +1,6 @@
 """Proximal policy optimisation, for both actors. A feed-forward actor is a recurrent one with windows of one step."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,16 +34,14 @@ def scheduled(ends: tuple[float, float], progress: float) -> float:
     return float(ends[0] * (ends[1] / ends[0]) ** progress)
 
 
-class Learner(nn.Module):
-    def __init__(self, actor: Actor, critic: Critic, smoothness: Smoothness | None, device: torch.device) -> None:
+class OnPolicy(nn.Module, ABC):
+    """What a run trains: an actor, and a way of improving it from its own rollouts."""
+
+    optimiser: torch.optim.Optimizer
+
+    def __init__(self, actor: Actor, device: torch.device) -> None:
         super().__init__()
-        self.actor, self.critic, self.smoothness, self.device = actor, critic, smoothness, device
-        self.to(device)
-        critics = [*critic.parameters(), *(smoothness.parameters() if smoothness else ())]
-        groups: list[dict[str, Any]] = [{"params": actor.parameters()}, {"params": critics}]
-        self.optimiser = torch.optim.Adam(groups, lr=5e-4, eps=1e-6, fused=True)
-        # bfloat16 is three times faster where the processor has it, and far slower where it has not.
-        self._half = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        self.actor, self.device = actor.to(device), device
 
     def explore(self, tuning: Tuning, progress: float) -> None:
         """Set the noise of the next rollout."""
@@ -50,6 +49,22 @@ class Learner(nn.Module):
             self.actor.noise.copy_(
                 torch.tensor([scheduled(ends, progress) for ends in zip(*tuning.noise, strict=True)])
             )
+
+    @abstractmethod
+    def update(self, rollout: Rollout, tuning: Tuning, progress: float, generator: torch.Generator) -> dict[str, float]:
+        """Learn from one rollout, and give figures for the log."""
+
+
+class Learner(OnPolicy):
+    def __init__(self, actor: Actor, critic: Critic, smoothness: Smoothness | None, device: torch.device) -> None:
+        super().__init__(actor, device)
+        self.critic, self.smoothness = critic, smoothness
+        self.to(device)
+        critics = [*critic.parameters(), *(smoothness.parameters() if smoothness else ())]
+        groups: list[dict[str, Any]] = [{"params": actor.parameters()}, {"params": critics}]
+        self.optimiser = torch.optim.Adam(groups, lr=5e-4, eps=1e-6, fused=True)
+        # bfloat16 is three times faster where the processor has it, and far slower where it has not.
+        self._half = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def update(self, rollout: Rollout, tuning: Tuning, progress: float, generator: torch.Generator) -> dict[str, float]:
         actor_group, critic_group = self.optimiser.param_groups

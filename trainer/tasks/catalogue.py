@@ -15,7 +15,7 @@ from onboard.observation.shadow import shadow_features
 from sitl.cooperative.observation import cooperative_features
 from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Actor, GaussianActor, RecurrentActor
-from trainer.learn.ppo import Learner
+from trainer.learn.ppo import OnPolicy
 from trainer.tasks import control, cooperative, maneuver, pursuit, shadow
 from trainer.tasks.recipe import Recipe
 
@@ -26,7 +26,7 @@ class Task:
     kind: str | None  # None for the controller itself, and for the cooperative team, which needs none
     features: Callable[[Airframe], list[Feature]]
     actor: Callable[[Recipe, list[str]], Actor]  # given the names of the masked features
-    plan: Callable[[Recipe, torch.device, Any, Run], tuple[Learner, list[Stage]]]  # given the controller's bundle
+    plan: Callable[[Recipe, torch.device, Any, Run], tuple[OnPolicy, list[Stage]]]  # given the controller's bundle
 
 
 TASKS = {
