@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from onboard.observation.features import Feature
+from trainer.baselines.exploration import epsilon_greedy
 from trainer.learn.networks import ChoiceActor, Critic
 from trainer.learn.ppo import Learner, Tuning, scheduled
 from trainer.learn.rollout import Rollout
@@ -26,9 +27,7 @@ class ActionValues(ChoiceActor):
         self.register_buffer("exploration", torch.ones(()))
 
     def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
-        """ε-greedy: where it explores, noise that drowns the values."""
-        exploring = torch.rand(*shape, 1, generator=generator) < self.exploration
-        return 1e6 * torch.rand(*shape, self.choices, generator=generator) * exploring
+        return epsilon_greedy(self, shape, generator)
 
 
 class DoubleDqn(Learner):

@@ -18,6 +18,7 @@ from onboard.observation.pursuit import pursuit_features
 from onboard.pilot.pilot import Pilot
 from sitl.tracking.choosers import Chooser
 from trainer.baselines.dqn import DoubleDqn
+from trainer.baselines.recipe import run_folder
 from trainer.baselines.surfaces import POSITIONS, Sticks, SurfaceEnv
 from trainer.envs.tracking import NOSE_WEIGHT, TrackingEnv, hint_count
 from trainer.learn import checkpoint
@@ -44,9 +45,8 @@ class Contender(Settings, frozen=True):
     steps: int | None = None
 
     def folder(self, runs: Path) -> Path:
-        budget = f"{self.minutes:g}min" if self.minutes else f"{self.steps}steps"
-        name = f"{self.method}-{self.modes}modes-k{self.nose_weight:g}"
-        return runs / f"pursuit-{name}-{budget}-seed{self.seed}-{self.controller[:8]}"
+        name = f"pursuit-{self.method}-{self.modes}modes-k{self.nose_weight:g}"
+        return run_folder(runs, name, self.minutes, self.steps, self.seed, self.controller)
 
     def untrained(self, bundle: Bundle) -> Learner:
         torch.set_num_threads(1)

@@ -12,6 +12,7 @@ from onboard.core.layout import COMMAND_SIZE
 from onboard.guidance.actions import CHOICES
 from onboard.observation.features import Feature
 from trainer.baselines.env import STATE_PER_AIRCRAFT
+from trainer.baselines.exploration import epsilon_greedy
 from trainer.learn.networks import Critic, RecurrentActor, mlp
 from trainer.learn.ppo import Learner, Tuning, scheduled
 from trainer.learn.returns import advantages
@@ -33,10 +34,7 @@ class Values(RecurrentActor):
         self.register_buffer("exploration", torch.ones(()))
 
     def draws(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
-        """ε-greedy: on a head that explores, noise that drowns the values."""
-        exploring = torch.rand(*shape, COMMAND_SIZE, 1, generator=generator) < self.exploration
-        noise = torch.rand(*shape, COMMAND_SIZE, len(CHOICES), generator=generator)
-        return (1e6 * noise * exploring).flatten(-2)
+        return epsilon_greedy(self, shape, generator)
 
 
 class Mixer(Critic):
