@@ -17,11 +17,9 @@ from onboard.link.messages import (
     companion_heartbeat,
     mavlink,
 )
+from onboard.link.polling import poll
 
 ANSWER_S = 3.0
-
-_POLL_S = 0.02
-_POLLS_A_REPEAT = 25
 
 
 class Dialogue:
@@ -35,12 +33,8 @@ class Dialogue:
         self, answer: Layout, wait_s: float = ANSWER_S, question: Sequence[Message] = ()
     ) -> Iterator[list[tuple[Any, ...]]]:
         """The messages of one kind, in the batches in which they come. `question` is repeated meanwhile."""
-        link = self.link
-        for poll in range(max(1, round(wait_s / _POLL_S))):
-            if poll % _POLLS_A_REPEAT == 0:
-                link.send([companion_heartbeat(False), *question])
-            self._pause(_POLL_S)
-            frames = [frame for frame in link.receive() if frame[2] == AUTOPILOT]
+        for arrived in poll(self.link, [companion_heartbeat(False), *question], wait_s, self._pause):
+            frames = [frame for frame in arrived if frame[2] == AUTOPILOT]
             self._others.update(frame[1] for frame in frames if frame[1] != self.system)
             if batch := [answer.unpack(frame[3]) for frame in frames if frame[:2] == (answer.id, self.system)]:
                 yield batch

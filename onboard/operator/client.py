@@ -1,12 +1,13 @@
 """The ground's end of the operator's protocol."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from onboard.core.errors import UserError
 from onboard.link.frames import Frame
 from onboard.link.link import Link
 from onboard.link.messages import COMMAND_LONG, COMPANION, HEARTBEAT, TUNNEL, Message, mavlink
+from onboard.link.polling import poll
 from onboard.operator.protocol import ANSWER, LIST, PAGE_ROWS, Page
 from onboard.runtime.setup import MAX_SLOTS
 
@@ -15,15 +16,14 @@ SYSTEM = 254
 COMPONENT: int = mavlink.MAV_COMP_ID_MISSIONPLANNER
 
 _HELLO = HEARTBEAT(0, mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID, 0, mavlink.MAV_STATE_ACTIVE, 3)
-_POLL_S, _POLLS_A_REPEAT = 0.02, 25
 _ROLL_CALL_S = 1.0  # five of a runtime's heartbeats
 
 
 class Client:
     """Every command may safely be repeated, and is, until it is answered or `wait_s` has passed."""
 
-    def __init__(self, link: Link, wait_s: float, pause: Callable[[float], None] = time.sleep) -> None:
-        self._link, self._wait_s, self._pause = link, wait_s, pause
+    def __init__(self, link: Link, wait_s: float) -> None:
+        self._link, self._wait_s = link, wait_s
 
     def runtimes(self) -> list[int]:
         """The system ids of all that are heard within a second of the first."""
@@ -66,8 +66,5 @@ class Client:
         return self._listen([COMMAND_LONG(first, second, command, system, COMPANION)], self._wait_s)
 
     def _listen(self, question: list[Message], wait_s: float) -> Iterator[Frame]:
-        for poll in range(max(1, round(wait_s / _POLL_S))):
-            if poll % _POLLS_A_REPEAT == 0:
-                self._link.send([_HELLO, *question])
-            self._pause(_POLL_S)
-            yield from (frame for frame in self._link.receive() if frame[2] == COMPANION)
+        for arrived in poll(self._link, [_HELLO, *question], wait_s, time.sleep):
+            yield from (frame for frame in arrived if frame[2] == COMPANION)

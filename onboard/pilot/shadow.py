@@ -32,7 +32,7 @@ from onboard.shadow.plan import (
     following,
     update_plans,
 )
-from onboard.shadow.settings import Shadowing, Station
+from onboard.shadow.settings import STANDOFF_FLOOR, TRAINED_FLOORS, Shadowing, Station
 from onboard.shadow.stations import station_error
 
 if TYPE_CHECKING:
@@ -162,7 +162,8 @@ def _observe(
 @kernel
 def say_of(mode: int, own: Floats, plan: Floats, airframe: Record) -> float:
     """The share of the policy's corrections that is flown: all near a station, and none on the way there."""
-    if not following(mode) or plan[DETOUR_SIDE]:
+    untrained = plan[DISTANCE] > TRAINED_FLOORS * STANDOFF_FLOOR * airframe.min_separation_m
+    if untrained or not following(mode) or plan[DETOUR_SIDE]:
         return 0.0
     error = station_error(mode == Mode.TRAIL.value, own, plan, plan[DISTANCE], plan[STATION_ALTITUDE])
     return clamp((1.0 - norm(error) / (REACH_S * airframe.cruise_mps)) / _FADE, 0.0, 1.0)

@@ -20,8 +20,9 @@ from onboard.link.frames import Frame
 from onboard.link.messages import AUTOPILOT, COMMANDS, COMPANION, ENGAGE, HEARTBEAT, POSITION, TRACK, Message, mavlink
 from onboard.operator.approvals import ORDERS, Approvals
 from onboard.operator.journal import Journal
+from onboard.operator.listing import listed
 from onboard.operator.parameters import REQUESTS, SETTINGS, Parameters
-from onboard.operator.protocol import ANSWER, LIST, PAGE_ROWS, Order, Page, Refusal, Row
+from onboard.operator.protocol import ANSWER, LIST, Order, Page, Refusal
 from onboard.pilot.shadow import Shadow, shadowing_of
 from onboard.runtime.agent import Agent
 from onboard.runtime.setup import Setup, Terms
@@ -205,24 +206,6 @@ class ShadowAgent(Agent):
         ]
 
     def _page(self, lowest: float, now_s: float) -> Page:
-        tracks = self.tracks
-        listed = [track for track in sorted(tracks.known) if track >= lowest and tracks.placed(track)]
+        rows, more = listed(self.tracks, self.approvals, self._frame, lowest, now_s)
         mode, followed = self._doing()
-        rows = [self._row(track, now_s) for track in listed[:PAGE_ROWS]]
-        return Page(self.supervisor.state, self.approvals.order, mode, len(listed) > PAGE_ROWS, followed, rows)
-
-    def _row(self, track: int, now_s: float) -> Row:
-        sighting = self.tracks.known[track]
-        north, east, down, v_north, v_east, *_ = self.tracks.reports[0, self.tracks.slot_of[track]].tolist()
-        lat, lon = self._frame.to_geodetic(north, east)
-        return Row(
-            track,
-            sighting.category,
-            sighting.source,
-            math.ceil(self.approvals.left_s(track, now_s)),
-            round(1e7 * lat),
-            round(1e7 * lon),
-            round(min(max(-down, -32_000), 32_000)),
-            round(min(math.hypot(v_north, v_east), 255)),
-            round(math.degrees(math.atan2(v_east, v_north)) / 2) % 180,
-        )
+        return Page(self.supervisor.state, self.approvals.order, mode, more, followed, rows)

@@ -11,6 +11,7 @@ from onboard.core.settings import NonNegative, Positive, Settings
 
 # Part of the product's scope: no setting puts a station nearer than this many minimum separations.
 STANDOFF_FLOOR = 2.0
+TRAINED_FLOORS = 4  # a policy is trained at stand-offs of up to this many floors, and has no say beyond them
 MAX_STANDOFF_M, MAX_ABOVE_M = 2000.0, 500.0
 
 

@@ -28,7 +28,8 @@ from sitl.game.orders import cruise_state
 from sitl.game.reports import VELOCITY_NOISE_PER_S
 from sitl.scenarios import Scenario
 from sitl.scenarios.visitors import track_named
-from sitl.shadow.routes import Route, reports
+from sitl.shadow.broadcasts import reports
+from sitl.shadow.routes import Route
 from sitl.shadow.score import ON_STATION_M
 from sitl.shadow.world import REPORT_DELAY_S, Conditions
 from sitl.swarm.world import World

@@ -154,9 +154,12 @@ def test_commands_stay_in_range_whatever_the_policy_says(bundle, north, east, co
     assert limits.slow_mps <= airspeed <= limits.fast_mps
 
 
-@pytest.mark.parametrize(("north", "heeded"), [(110, True), (400, False)])
-def test_the_policy_has_a_say_only_near_the_station(bundle, north, heeded):
+@pytest.mark.parametrize(
+    ("standoff_m", "north", "heeded"), [(100, 110, True), (100, 400, False), (240, 250, True), (241, 250, False)]
+)
+def test_the_policy_has_a_say_only_near_a_station_like_those_it_was_trained_on(bundle, standoff_m, north, heeded):
     pilot = pilot_of(bundle, policy=Corrections(bundle, 1))
+    pilot.kind.set_station(np.arange(1), Station(standoff_m))
     pilot.policy.action[:] = np.nan
     decide(pilot, flying(), flying(north, 0, 150))
     assert bool(pilot.monitor.events[0] & Event.BAD_COMMAND) == heeded

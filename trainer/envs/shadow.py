@@ -15,7 +15,7 @@ from onboard.core.layout import DOWN, V_EAST, V_NORTH, Bools, Floats, Floats32, 
 from onboard.inference.bundle import Bundle, Manifest
 from onboard.observation.shadow import REACH_S
 from onboard.pilot.shadow import Corrections
-from onboard.shadow.settings import STANDOFF_FLOOR, Station
+from onboard.shadow.settings import STANDOFF_FLOOR, TRAINED_FLOORS, Station
 from sitl.bundles import aircraft_of
 from sitl.shadow.plants import LEAST, MOST, USUAL, WindyJSBSim, WindyPointMass
 from sitl.shadow.score import ERROR, FLOOR, ON_STATION_M, SEPARATION
@@ -143,7 +143,7 @@ class ShadowEnv(Env):
             2 * noise * usual.noise_m,
             4 * loss * usual.loss,
         )
-        return conditions, Station(floor_m * 4**far, floor_m * high)
+        return conditions, Station(floor_m * TRAINED_FLOORS**far, floor_m * high)
 
 
 @kernel
