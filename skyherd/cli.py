@@ -10,6 +10,7 @@ from skyherd.commands import (
     cooperative,
     evaluate,
     explain,
+    export,
     flash,
     fly,
     image,
@@ -42,7 +43,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(train.train)
-app.command()(train.export)
+app.command()(export.export)
 app.command()(fly.fly)
 app.command()(run.run)
 app.command()(operator.operator)

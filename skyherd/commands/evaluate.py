@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from skyherd.options import BundlePath, Cluster, Episodes, Json, Processes, Seed
+from skyherd.options import MAX_TEAM, BundlePath, Cluster, Delay, Duration, Episodes, Json, Loss, Noise, Processes, Seed
 from skyherd.output import show
 
 if TYPE_CHECKING:
@@ -12,13 +12,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Test a bundle on JSBSim, in-process.", no_args_is_help=True)
 
-MAX_TEAM = 256
-
 Rules = Annotated[Literal["standard", "similar", "simple", "strict"], typer.Option(help="The capture condition.")]
-Duration = Annotated[float, typer.Option(min=0.2, max=3600, help="The longest game, in seconds.")]
-Loss = Annotated[float, typer.Option(min=0, max=0.9, help="The share of our side's packets that is lost.")]
-Delay = Annotated[float, typer.Option(min=0, max=2, help="How late our side's tracks are, in seconds.")]
-Noise = Annotated[float, typer.Option(min=0, max=100, help="The noise on our side's tracks, in metres.")]
 
 
 @app.command()

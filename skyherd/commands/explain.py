@@ -1,21 +1,17 @@
 """`skyherd explain`."""
 
-from pathlib import Path
-from typing import Annotated
-
 import msgspec
-import typer
 
 from onboard.core.errors import UserError
-from skyherd.options import Json, Seed
+from skyherd.options import Flight, FlownBundle, Json, Seed
 from skyherd.output import printable, show
 
 
 def explain(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A flight's folder, or one vehicle's log.")],
-    bundle: Annotated[Path | None, typer.Option(help="The default is the bundle that flew.")] = None,
+    folder: Flight,
+    bundle: FlownBundle = None,
     seed: Seed = 0,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Say what each vehicle did in a logged flight, and why."""
     from onboard.explain.timeline import explain_flight
@@ -25,8 +21,8 @@ def explain(
     timeline = explain_flight(find_logs(folder), open_bundle(bundle) if bundle else None, seed, SHIPPED.values())
     if timeline.notes and not timeline.segments:
         raise UserError(timeline.notes[0])
-    if as_json:
-        show(msgspec.structs.asdict(timeline), as_json)
+    if json:
+        show(msgspec.structs.asdict(timeline), json)
         return
     changes = {(switch.vehicle, switch.time_s) for switch in timeline.switches}
     lines = [

@@ -18,7 +18,7 @@ def flash(
     ssh_config: Annotated[Path | None, typer.Option(exists=True, help="In place of ~/.ssh/config.")] = None,
     rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the other slot.")] = False,
     status: Annotated[bool, typer.Option("--status", help="Show the slots, and change nothing.")] = False,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Install an image into the spare slot, test it there, and switch to it. It flies from the service's next start."""
     from export.image import flash as flashing
@@ -30,4 +30,4 @@ def flash(
         raise UserError("say where: --root for a mounted root file system, or --ssh for a running computer")
     if image and sys.stderr.isatty():
         print("installing; the self-test compiles the kernels, which may take minutes", file=sys.stderr)
-    show(flashing.flash(asked[0], image, root or Path("/"), ssh, ssh_config), as_json)
+    show(flashing.flash(asked[0], image, root or Path("/"), ssh, ssh_config), json)

@@ -30,7 +30,7 @@ def fly(
     ] = None,
     report: Annotated[bool, typer.Option("--report", help="Also write the flight's report.")] = False,
     bundle: BundlePath = None,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Fly a scenario on JSBSim, with a runtime process for each aircraft behind MAVLink."""
     from sitl.bundles import open_bundle
@@ -42,12 +42,12 @@ def fly(
         result = flight.fly(
             chosen, open_bundle(bundle, "game" if chosen.theirs else "shadow"), out, paced=realtime, progress=progress
         )
-    if not as_json:
+    if not json:
         _describe(result)
     if report:
         result |= make_report(Path(result["out"]))
-    if as_json:
-        show(result, as_json)
+    if json:
+        show(result, json)
     elif report:
         print(f"Report, to open in a browser: {printable(result['html'])}")
     if result["outcome"] == "interrupted":
@@ -95,7 +95,7 @@ def _describe(result: dict[str, Any]) -> None:
         print(f"Deadlines missed: {result['deadline_misses']:,}, in {result['ticks']:,} ticks")
     else:
         print("These are lockstep figures: caches stay warm and processes share cores. `skyherd profile` is paced.")
-    cut_short = f" (cut short: {result['log_error']})" if result["log_error"] else ""
+    cut_short = f" (cut short: {printable(result['log_error'])})" if result["log_error"] else ""
     print(f"\nLogs: {printable(result['out'])}{cut_short}")
 
 

@@ -9,6 +9,7 @@ import typer
 
 from skyherd.options import BundlePath, Json
 from skyherd.output import show
+from skyherd.vehicle import options_of
 
 _THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -37,26 +38,22 @@ def image(
         Path | None, typer.Option(exists=True, file_okay=False, help="A folder of wheels, in place of pip's index.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The default is a new skyherd-ARCH.tar in this folder.")] = None,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Build one archive that installs the runtime and a shadow bundle on a companion computer, with no network."""
-    from msgspec.structs import replace
 
     from export.image.build import build_image
     from onboard.bundles import SETTINGS
     from onboard.log.folders import unused_path
-    from onboard.runtime.options import load_options
 
-    options = load_options(settings or SETTINGS)
-    options = replace(options, bundle=str(bundle or options.bundle), system=system or options.system)
+    options = options_of(settings or SETTINGS, bundle=bundle, system=system)
     out = out or unused_path(Path(), f"skyherd-{arch}", ".tar")
-    show(build_image(options, arch.value, python, wheels, out), as_json)
+    show(build_image(options, arch.value, python, wheels, out), json)
 
 
-def self_test(settings: SettingsFile = None, as_json: Json = False) -> None:
+def self_test(settings: SettingsFile = None, json: Json = False) -> None:
     """Check that this computer can fly these settings and their shadow bundle. It opens no link."""
     from export.image import self_test as test
     from onboard.bundles import SETTINGS
-    from onboard.runtime.options import load_options
 
-    show(test.self_test(load_options(settings or SETTINGS)), as_json)
+    show(test.self_test(options_of(settings or SETTINGS)), json)

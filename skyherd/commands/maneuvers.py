@@ -1,26 +1,21 @@
 """`skyherd evaluate maneuvers`."""
 
-import math
 from typing import Annotated
 
 import typer
 
-from onboard.core.errors import UserError
-from skyherd.options import Json, Seed
+from skyherd.options import Airframe, Json, Seed
 from skyherd.output import show
 
 
 def maneuvers(
-    airframe: Annotated[str, typer.Option(help="A built-in airframe, or a TOML file.")] = "f16",
+    airframe: Airframe = "f16",
     episodes: Annotated[int, typer.Option(min=1, max=10_000, help="How many scripts to fly.")] = 20,
     seed: Seed = 0,
     noise: Annotated[float, typer.Option(min=0, max=100, help="Sensor noise, in multiples of the typical.")] = 0,
     json: Json = False,
 ) -> None:
     """Test the manoeuvre filter on scripted manoeuvres, and give its confusion matrix."""
-    if math.isnan(noise):
-        raise UserError(f"--noise must be a number, not {noise}")
-
     from sitl.airframes import load_aircraft
     from sitl.evaluation.maneuvers import evaluate_maneuvers
 

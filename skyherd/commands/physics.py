@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from skyherd.options import Json, Seed
+from skyherd.options import Airframe, Json, Seed
 from skyherd.output import show
 
 _POLL_S = 0.2
@@ -15,13 +15,13 @@ _POLL_S = 0.2
 
 def physics(
     port: Annotated[int, typer.Option(min=1024, max=65_535, help="On loopback; add 10 for each SITL instance.")] = 9002,
-    airframe: Annotated[str, typer.Option(help="A built-in airframe, or a TOML file.")] = "aerosonde",
+    airframe: Airframe = "aerosonde",
     ground: Annotated[float, typer.Option(help="Metres above sea level, as in SITL's --home.")] = 0.0,
     wind: Annotated[float, typer.Option(help="The wind's speed in m/s.")] = 0.0,
     wind_from: Annotated[float, typer.Option(help="Where it blows from, in degrees.")] = 0.0,
     turbulence: Annotated[float, typer.Option(help="The gusts' standard deviation in m/s.")] = 0.0,
     seed: Seed = 0,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Be the aircraft for an ArduPlane SITL that runs with `--model JSON`, until Ctrl-C."""
     from onboard.core import settings
@@ -49,4 +49,4 @@ def physics(
                 server.trust_sender()
                 server.write(answer)
     counts = {"restarts": backend.restarts, "ignored": backend.ignored}
-    show({"sim_s": backend.time_s, "on_ground": backend.aircraft.down, **counts}, as_json)
+    show({"sim_s": backend.time_s, "on_ground": backend.aircraft.down, **counts}, json)

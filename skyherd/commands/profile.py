@@ -25,7 +25,7 @@ def profile(
     baseline: Annotated[bool, typer.Option(help="Also time a PyTorch tick, where PyTorch is installed.")] = True,
     out: Annotated[Path | None, typer.Option(help="Where the plot goes. The default is a new folder.")] = None,
     bundle: BundlePath = None,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Time the paced loop against its budgets. Exits with 1 if a 99th percentile is over."""
     from onboard.log.folders import flight_folder, unused_path
@@ -60,8 +60,8 @@ def profile(
         "missed": budgets.missed(counters.stages, budgets_us),
         "plot": str(plot),
     }
-    if as_json:
-        show(result, as_json)
+    if json:
+        show(result, json)
     else:
         _describe(result)
     if result["missed"]:

@@ -6,17 +6,17 @@ from typing import Annotated
 
 import typer
 
-from skyherd.options import Json
+from skyherd.options import Flight, Json
 from skyherd.output import printable, show
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A flight's folder, or one vehicle's log.")],
+    folder: Flight,
     out: Annotated[Path | None, typer.Option(help="The folder for the report. The default is the flight's.")] = None,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Write a flight as one HTML page that works offline, with a Tacview recording and a CSV table beside it."""
-    show(make_report(folder, out), as_json)
+    show(make_report(folder, out), json)
 
 
 def make_report(flight: Path, out: Path | None = None) -> dict[str, str]:

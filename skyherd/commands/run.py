@@ -8,25 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skyherd.options import BundlePath, Json, LogFolder, check_duration, system_ids
+from skyherd.options import BundlePath, Json, Key, LogFolder, check_duration, system_ids
 from skyherd.output import printable, show
+from skyherd.vehicle import Connect, SettingsFile, System, linked, options_of
 
 if TYPE_CHECKING:
     from onboard.runtime.options import Options
 
 
 def run(
-    connect: Annotated[
-        str | None,
-        typer.Option(help="udpin:[HOST:]PORT, udpout:[HOST:]PORT, tcp:[HOST:]PORT or serial:DEVICE[,BAUD]."),
-    ] = None,
-    settings: Annotated[
-        Path | None, typer.Option(help="A TOML file of settings, which these options override.")
-    ] = None,
-    system: Annotated[int | None, typer.Option(min=1, max=250, help="The vehicle's system id; 1 by default.")] = None,
+    connect: Connect = None,
+    settings: SettingsFile = None,
+    system: System = None,
     team: Annotated[str | None, typer.Option(help="The teammates' system ids, such as 2,3.")] = None,
     allocator: Annotated[str | None, typer.Option(help="The rule by which it allocates when it leads.")] = None,
-    key: Annotated[Path | None, typer.Option(help="A signing key file; required off loopback.")] = None,
+    key: Key = None,
     fence: Annotated[Path | None, typer.Option(exists=True, help="A QGroundControl plan, or GeoJSON.")] = None,
     duration: Annotated[float | None, typer.Option(callback=check_duration, help="Stop after these seconds.")] = None,
     wait: Annotated[
@@ -37,15 +33,15 @@ def run(
     ] = None,
     out: LogFolder = None,
     bundle: BundlePath = None,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Run the onboard runtime on one vehicle, until Ctrl-C.
 
     The default bundle is `game`, which flies simulated vehicles only; with --settings it is `shadow`.
     """
-    from onboard.runtime.options import Options, load_options
-
-    options = (load_options(settings) if settings else Options(bundle="game")).overridden(
+    options = options_of(
+        settings,
+        "game",
         connect=connect,
         system=system,
         team=None if team is None else system_ids(team, "--team"),
@@ -56,7 +52,7 @@ def run(
         wait_s=wait,
         core=core,
     )
-    show(_run(options, out, duration or math.inf), as_json)
+    show(_run(options, out, duration or math.inf), json)
 
 
 def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, object]:
@@ -65,8 +61,6 @@ def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, o
     from onboard.autopilot.dialogue import Dialogue
     from onboard.core import settings
     from onboard.core.geodesy import LocalFrame
-    from onboard.link.lease import leased_signer
-    from onboard.link.link import Link
     from onboard.log.folders import flight_folder
     from onboard.runtime import service
     from onboard.runtime.agents import make_agent
@@ -84,8 +78,7 @@ def _run(options: "Options", out: Path | None, duration_s: float) -> dict[str, o
         flown_as(bundle, options.shadow)
     choices = {"system": system, "team": sorted({system, *options.team}), "allocator": options.allocator}
     with contextlib.ExitStack() as resources:
-        signer = resources.enter_context(leased_signer(Path(options.key), system)) if options.key else None
-        link = resources.enter_context(contextlib.closing(Link(url, system, signer)))
+        link = resources.enter_context(linked(options))
         dialogue = Dialogue(link, system)
         if shadowing:
             vehicle = duty.board(dialogue, airframe, options.wait_s)

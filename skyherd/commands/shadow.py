@@ -4,8 +4,19 @@ from typing import Annotated
 
 import typer
 
-from skyherd.commands.evaluate import Duration, Loss, Noise
-from skyherd.options import BundlePath, Cluster, Episodes, Json, Processes, Seed
+from skyherd.options import (
+    BundlePath,
+    Cluster,
+    Duration,
+    Episodes,
+    Json,
+    Loss,
+    Noise,
+    Processes,
+    Seed,
+    Turbulence,
+    Wind,
+)
 from skyherd.output import show
 
 
@@ -15,8 +26,8 @@ def shadow(
     bundle: BundlePath = None,
     followers: Annotated[int, typer.Option(min=1, max=8, help="How many aircraft follow each intruder.")] = 1,
     standoff: Annotated[float | None, typer.Option(help="In metres; the bundle's by default.")] = None,
-    wind: Annotated[float, typer.Option(min=0, max=50, help="The steady wind, in m/s.")] = 8,
-    turbulence: Annotated[float, typer.Option(min=0, max=10, help="The gusts' standard deviation, in m/s.")] = 1.5,
+    wind: Wind = 8,
+    turbulence: Turbulence = 1.5,
     noise: Noise = 3,
     loss: Loss = 0.05,
     duration: Duration = 240,

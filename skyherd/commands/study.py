@@ -1,14 +1,12 @@
 """`skyherd study`."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.commands.evaluate import MAX_TEAM
-from skyherd.options import BundlePath, Cluster, Json, Processes, Seed, check_duration
+from skyherd.options import MAX_TEAM, BundlePath, Cluster, Json, Processes, Seed, check_budget, check_duration
 from skyherd.output import printable, show
 
 Name = Literal[
@@ -58,10 +56,7 @@ def study(
     json: Json = False,
 ) -> None:
     """Run a part of the published study. Repeat the command to resume it, or with more episodes to extend it."""
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise UserError(f"--minutes must be a positive number, not {minutes}")
-    if minutes and steps:
-        raise UserError("give --minutes or --steps, not both")
+    check_budget(minutes, steps)
     if quick and not minutes:
         steps = steps or _QUICK_STEPS
     if name == "masking" and not minutes:

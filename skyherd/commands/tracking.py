@@ -1,13 +1,10 @@
 """`skyherd evaluate tracking`."""
 
-import math
 from typing import Annotated, Literal
 
 import typer
 
-from onboard.core.errors import UserError
-from skyherd.commands.evaluate import Delay, Loss, Noise
-from skyherd.options import BundlePath, Cluster, Json, Processes, Seed
+from skyherd.options import BundlePath, Cluster, Delay, Json, Loss, Noise, Processes, Seed, Turbulence, Wind
 from skyherd.output import show
 
 
@@ -23,8 +20,8 @@ def tracking(
         Literal["bundle", "lag", "lead", "pure", "turn", "brake", "random", "rule"],
         typer.Option(help="Ours: the bundle's, one fixed mode, random choice, or the opponent's rule."),
     ] = "bundle",
-    wind: Annotated[float, typer.Option(min=0, max=50, help="The steady wind, in m/s.")] = 0,
-    turbulence: Annotated[float, typer.Option(min=0, max=10, help="The gusts' standard deviation, in m/s.")] = 0,
+    wind: Wind = 0,
+    turbulence: Turbulence = 0,
     loss: Loss = 0,
     delay: Delay = 0,
     noise: Noise = 0,
@@ -33,22 +30,18 @@ def tracking(
     json: Json = False,
 ) -> None:
     """Play the score game against the rule opponent. The default bundle is the shipped pursuit bundle."""
-    for name, value in {"wind": wind, "turbulence": turbulence, "loss": loss, "delay": delay, "noise": noise}.items():
-        if math.isnan(value):
-            raise UserError(f"--{name} must be a number, not {value}")
-
     from onboard.allocation.allocators import make_allocator
+    from sitl import scenarios
     from sitl.bundles import open_bundle
     from sitl.evaluation.tracking import Trial, evaluate_tracking
     from sitl.evaluation.workers import Workers
     from sitl.game.match import Team
-    from sitl.scenarios import Wind
     from sitl.tracking.choosers import by_name
     from sitl.tracking.starts import STARTS
 
     opened = open_bundle(bundle, "pursuit")
     team = Team(opened, 1, make_allocator("nearest", opened.manifest.airframe), None, loss, delay, noise)
-    trial = Trial(team, by_name(policy, opened), Wind(wind, 0.0, turbulence))
+    trial = Trial(team, by_name(policy, opened), scenarios.Wind(wind, 0.0, turbulence))
     starts = list(STARTS) if start == "all" else [start]
     result = evaluate_tracking(trial, starts, episodes, seed, Workers(processes, cluster))
     if not json:

@@ -1,6 +1,5 @@
-"""`skyherd train` and `skyherd export`."""
+"""`skyherd train`."""
 
-import math
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,15 +7,17 @@ from typing import Annotated, Any, Literal
 import typer
 
 from onboard.core.errors import UserError
-from skyherd.options import Json, Processes, Seed
+from skyherd.options import Json, Processes, Seed, check_budget
 from skyherd.output import show
 
 TaskName = Literal["control", "maneuver", "pursuit", "shadow", "cooperative", "all"]
 
 _CONTROL_SHARE = 0.25  # of the minutes of `train all`
+_UNRECORDED = ("task", "out", "processes", "json")  # options that do not change what is learned
 
 
 def train(
+    context: typer.Context,
     task: Annotated[TaskName, typer.Argument(help="`all` trains `control` and `maneuver`, and exports them.")],
     minutes: Annotated[float | None, typer.Option(help="Spend this much CPU time, in place of a set of steps.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Spend this many steps. A seed then repeats.")] = None,
@@ -46,10 +47,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Train a policy. Repeat the command to resume it."""
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise UserError(f"--minutes must be a positive number, not {minutes}")
-    if minutes and steps:
-        raise UserError("give --minutes or --steps, not both")
+    check_budget(minutes, steps)
     if task == "cooperative" and (airframe or bundle or smoothing != "both" or stick_lag is not None or adaptive_speed):
         raise UserError("`train cooperative` flies a point mass with the f16's limits, and has no controller to set")
     if task not in ("control", "all") and (airframe or smoothing != "both" or stick_lag is not None or adaptive_speed):
@@ -72,14 +70,7 @@ def train(
     from trainer.tasks.recipe import Recipe
     from trainer.tasks.train import train as run
 
-    folder, masks = out or Path("runs") / task, tuple(mask or ())
-    given = {"airframe": airframe and Path(airframe).name, "minutes": minutes, "steps": steps, "seed": seed}
-    given |= {"modes": modes, "nose-weight": nose_weight, "stick-lag": stick_lag}
-    options = [f"--{name}={value}" for name, value in given.items() if value is not None]
-    options += [f"--mask={pattern}" for pattern in masks] + [f"--smoothing={smoothing}"] * (smoothing != "both")
-    options += ["--adaptive-speed"] * adaptive_speed
-    options += ["--refine", f"--bundle={bundle.name if bundle else 'game'}"] * refine
-    command = shlex.join(["skyherd", "train", task, *options])
+    folder, masks, command = out or Path("runs") / task, tuple(mask or ()), _recorded(task, context)
 
     def control(into: Path, share: float, hidden: tuple[str, ...]) -> dict[str, Any]:
         aircraft = load_aircraft(airframe or "f16")
@@ -114,13 +105,17 @@ def train(
     show(result, json)
 
 
-def export(
-    run: Annotated[Path, typer.Argument(help="A folder that `skyherd train` wrote.")],
-    out: Annotated[Path, typer.Option(help="The bundle's folder.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace a bundle that is already there.")] = False,
-    json: Json = False,
-) -> None:
-    """Export a run as an ONNX bundle, checked against PyTorch."""
-    from export.bundle import export_run
+def _recorded(task: str, context: typer.Context) -> str:
+    """The command for the bundle's manifest: the seed, and every option that is not at its default.
 
-    show(export_run(run / "maneuver" if (run / "maneuver").is_dir() else run, out, force), json)
+    A bundle is passed on, so an absolute path keeps only its last name.
+    """
+    words = ["skyherd", "train", task]
+    for option in context.command.params:
+        given = context.params[option.name]
+        if option.name in _UNRECORDED or (given == option.default and option.name != "seed"):
+            continue
+        for value in given if isinstance(given, list | tuple) else [given]:
+            text = Path(str(value)).name if Path(str(value)).is_absolute() else value
+            words.append(option.opts[0] if value is True else f"{option.opts[0]}={text}")
+    return shlex.join(words)
