@@ -2,6 +2,7 @@
 
 import copy
 import fcntl
+import math
 import signal
 import time
 from collections import defaultdict
@@ -26,6 +27,7 @@ from trainer.learn.rollout import Collector, RemoteCollector, Request, Rollout
 SHARDS = 2  # fixed, so that a seed gives the same run on any number of processes
 _SAVE_EVERY_S = 20.0
 _LOG_POINTS = 100
+_LONGEST_UPDATE_S, _SHORTEST_ROLLOUT = 20.0, 4
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Stage:
 def steps_scale(steps: int | None, stages: list[Stage]) -> float:
     """What every stage's usual steps are multiplied by, to make `steps` in all."""
     return steps / sum(stage.steps for stage in stages) if steps else 1.0
+
+
+def _rollout_steps(tuning: Tuning, rows: int, steps: float, seconds: float | None) -> int:
+    """The recipe's own, unless a single rollout of that length could overspend the stage's whole budget."""
+    affordable = tuning.steps * seconds / _LONGEST_UPDATE_S if seconds else steps / rows
+    unit = math.lcm(tuning.window, _SHORTEST_ROLLOUT)
+    return min(tuning.steps, unit * math.ceil(affordable / unit))
 
 
 @dataclass
@@ -121,12 +130,14 @@ class Run:
                 stack.enter_context(closing(kind(stage.make_env, copy.deepcopy(learner.actor).cpu(), seed)))
                 for kind, seed in zip(kinds, seeds, strict=True)
             ]
+            assert isinstance(collectors[0], Collector)
+            length = _rollout_steps(tuning, SHARDS * collectors[0].env.size, steps, seconds)
             self._spend(0.0)
             while tally.progress < 1.0:
                 learner.explore(tuning, tally.progress)
                 weights = {name: value.cpu().numpy() for name, value in learner.actor.state_dict().items()}
                 for collector in collectors:
-                    collector.start(Request(weights, tally.progress, tuning.steps, tuning.window))
+                    collector.start(Request(weights, tally.progress, length, tuning.window))
                 harvests = [collector.finish() for collector in collectors]
                 rollout, began = Rollout.join([harvest.rollout for harvest in harvests]), time.process_time()
                 for name, value in learner.update(rollout, tuning, tally.progress, generator).items():
