@@ -41,6 +41,7 @@ benchmarks: .venv/.dev
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/simulation.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python -m benchmarks.speed
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,10 @@
-"""Jobs that are not just a command line. Each prepares for a size, and returns what is to be timed.
+"""The jobs. Each prepares for a size, and returns what is to be timed.
 
 They import what they need, so that a row pays for its own imports and no others.
 """
 
 import contextlib
+import io
 import os
 import signal
 import socket
@@ -20,12 +21,16 @@ from benchmarks.speed.inputs import SKYHERD, free_port
 def command(arguments):
     from skyherd.cli import main
 
-    sys.argv = ["skyherd", *arguments]
-    try:
-        main()
-    except SystemExit as stopped:
-        if stopped.code > 1:  # 1 is a verdict, such as a missed budget, at the end of the whole job
-            raise RuntimeError(f"{' '.join(sys.argv)} exited with {stopped.code}") from None
+    def job():
+        sys.argv = ["skyherd", *arguments]
+        try:
+            with contextlib.redirect_stderr(said := io.StringIO()):
+                main()
+        except SystemExit as stopped:
+            if stopped.code > 1:  # 1 is a verdict, such as a missed budget, at the end of the whole job
+                raise RuntimeError(f"{' '.join(sys.argv)}: {said.getvalue()}") from None
+
+    return job
 
 
 def help_command(_):
@@ -49,7 +54,7 @@ def physics_command(seconds):
 
     def job():
         threading.Thread(target=ardupilot, daemon=True).start()
-        command(["physics", f"--port={port}"])
+        command(["physics", f"--port={port}"])()
 
     return job
 

@@ -7,6 +7,7 @@ import multiprocessing
 import re
 import resource
 import shlex
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,8 +16,10 @@ from benchmarks.speed import calls
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.rows import SCALE, Row
 
+Job = Callable[[], Callable[[], object]]  # prepares, and returns what is timed
+
 SLACK = 1.5  # how much faster than its job a cost may seem to grow, through noise and caches
-_LEAST_S = 0.05  # a quicker call is repeated for this long
+_LEAST_S = 0.05  # a quicker function is called again for this long; a command's --out can be used only once
 _ONCE_S = 10.0  # a slower job of one size is not run again
 _COUNTED = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
 
@@ -30,7 +33,8 @@ class Cost:
 
 def measure(row: Row, inputs: Inputs) -> Cost:
     with inputs.peers, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure, [_job(row, size, inputs) for size in (row.sizes[0], *row.sizes)]).result()
+        first, *jobs = (_job(row, size, inputs) for size in (row.sizes[0], *row.sizes))
+        return process.submit(_measure, first, jobs, _LEAST_S if callable(row.job) else 0.0).result()
 
 
 def flags(row: Row, cost: Cost) -> list[str]:
@@ -44,31 +48,27 @@ def flags(row: Row, cost: Cost) -> list[str]:
     return [flag for flag, raised in over.items() if raised]
 
 
-def _job(row: Row, size: int, inputs: Inputs) -> partial:
+def _job(row: Row, size: int, inputs: Inputs) -> Job:
     if callable(row.job):
         return partial(row.job, size, *([getattr(inputs, row.needs)(size)] if row.needs else []))
     line = re.sub(r"{(\w+)}", lambda name: shlex.quote(str(getattr(inputs, name[1])(size))), row.job)
-    return partial(partial, calls.command, shlex.split(line))
+    return partial(calls.command, shlex.split(line))
 
 
-def _measure(jobs: list[partial]) -> Cost:
+def _measure(first: Job, jobs: list[Job], least_s: float) -> Cost:
     warm_s, peak_mb = [], []
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(said := io.StringIO()):
-        try:
-            jobs[0]()()
-            first_s = _cpu_s()
-            if len(jobs) == 2 and first_s > _ONCE_S:
-                return Cost(first_s, [first_s], [_peak_mb()])
-            for prepare in jobs[1:]:
-                job, runs, began_s = prepare(), 0, _cpu_s()
-                while not runs or (_cpu_s() - began_s < _LEAST_S and prepare.func is not partial):
-                    job()
-                    runs += 1
-                warm_s.append((_cpu_s() - began_s) / runs)
-                peak_mb.append(_peak_mb())
-        except RuntimeError as error:
-            error.add_note(said.getvalue())
-            raise
+    with contextlib.redirect_stdout(io.StringIO()):
+        first()()
+        first_s = _cpu_s()
+        if len(jobs) == 1 and first_s > _ONCE_S:
+            return Cost(first_s, [first_s], [_peak_mb()])
+        for prepare in jobs:
+            job, runs, began_s = prepare(), 0, _cpu_s()
+            while not runs or _cpu_s() - began_s < least_s:
+                job()
+                runs += 1
+            warm_s.append((_cpu_s() - began_s) / runs)
+            peak_mb.append(_peak_mb())
     return Cost(first_s, warm_s, peak_mb)
 
 

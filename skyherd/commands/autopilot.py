@@ -34,9 +34,7 @@ def preflight(
     with linked(options) as link:
         report = checks.preflight(Dialogue(link, options.system), manifest.airframe, wait)
     verdicts = {name: "; ".join(problems) or "ok" for name, problems in report.problems.items()}
-    show(
-        {"passed": not report.failures, "firmware": report.firmware, "simulated": report.simulated} | verdicts, json
-    )
+    show({"passed": not report.failures, "firmware": report.firmware, "simulated": report.simulated} | verdicts, json)
     if report.failures:
         raise typer.Exit(1)
 

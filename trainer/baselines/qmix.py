@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from onboard.core.layout import COMMAND_SIZE
-from onboard.guidance.actions import CHOICES
 from onboard.observation.features import Feature
 from trainer.baselines.env import STATE_PER_AIRCRAFT
 from trainer.baselines.exploration import epsilon_greedy
