@@ -67,7 +67,7 @@ def _allocate(utility: Floats, devaluation: float) -> Ints:
         finite &= math.isfinite(value)
     if not finite:
         raise ValueError("utility must be finite")
-    return greedy(values, np.zeros_like(values), devaluation)
+    return greedy(values, np.broadcast_to(0.0, values.shape), devaluation)
 
 
 def allocate(utility: ArrayLike, devaluation: float = 0.8) -> Ints:
