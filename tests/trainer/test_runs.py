@@ -1,15 +1,25 @@
 import os
 import signal
-import time
+from pathlib import Path
 
 import pytest
 import torch
 
+from tests.processes import until
 from trainer.learn import checkpoint
 
 
 def weights(run):
     return torch.cat([value.flatten() for value in checkpoint.load(run)["learner"].values()])
+
+
+def worker_is_loading(parent):
+    children = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+    return any("numpy" in Path(f"/proc/{child}/maps").read_text() for child in children)
+
+
+def test_a_budget_below_one_rollout_is_not_overspent(cli, tmp_path):
+    assert cli("train", "control", "--steps", 1000, "--processes", 1, "--out", tmp_path)["steps"] == 1024
 
 
 def test_a_seed_repeats_on_one_process_or_two(cli, tmp_path):
@@ -22,8 +32,7 @@ def test_a_seed_repeats_on_one_process_or_two(cli, tmp_path):
 def test_ctrl_c_saves_and_the_same_command_resumes(cli, start_cli, tmp_path):
     command = ("train", "control", "--steps", 100_000, "--processes", 2, "--out", tmp_path)
     process = start_cli(*command)
-    while not list(tmp_path.glob("events.*")) and process.poll() is None:
-        time.sleep(0.05)
+    until(lambda: process.poll() is not None or (list(tmp_path.glob("events.*")) and worker_is_loading(process.pid)))
     assert "being trained by another process" in cli(*command, refused=True)
     os.killpg(process.pid, signal.SIGINT)
     errors = process.communicate()[1]

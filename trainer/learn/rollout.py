@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -110,7 +111,13 @@ class RemoteCollector:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs, make_env, actor, seed), daemon=True)
-        self._process.start()
+        # At Ctrl-C the learner saves, and then ends this process. So it starts, and stays, with that signal blocked.
+        resource_tracker.ensure_running()  # or `start` would, and would unblock it
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         theirs.close()
 
     def start(self, request: Request) -> None:
@@ -126,7 +133,6 @@ class RemoteCollector:
 
 
 def _serve(pipe: Connection, make_env: Callable[[int], Env], actor: Actor, seed: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the learner saves first, then ends this process
     torch.set_num_threads(1)
     collector, reported_s = Collector(make_env, actor, seed), 0.0
     try:
