@@ -55,7 +55,10 @@ def test_the_command_offers_every_study():
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_every_study_writes_data_tables_and_plots(study, shared, shipped, name):
-    result = study(name, "--episodes", 1, "--no-prediction", shipped.path, "--no-sag", shipped.path, out=shared)
+    budget = ("--steps", 20_000) if name == "masking" else ()  # long enough for a training episode to end
+    result = study(
+        name, *budget, "--episodes", 1, "--no-prediction", shipped.path, "--no-sag", shipped.path, out=shared
+    )
     assert len(result["figures"]) == FIGURES[name]
     assert json.loads(Path(result["data"]).read_text())["figures"] == result["figures"]
     table, plots = (Path(result[key]).read_text() for key in ("table", "plots"))

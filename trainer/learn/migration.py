@@ -26,9 +26,9 @@ def from_format_1(contents: dict[str, Any]) -> None:
 
 def from_ppo_shadow(contents: dict[str, Any]) -> None:
     """A shadow run of either format that has a critic loses it. The inputs that it lacks are masked."""
-    learner, optimiser = contents["learner"], contents["optimiser"]
-    if contents["identity"].get("task") != "shadow" or "critic.mean" not in learner:
+    if contents["identity"].get("task") != "shadow" or "critic.mean" not in contents["learner"]:
         return
+    learner, optimiser = contents["learner"], contents["optimiser"]
     group = optimiser["param_groups"][0]
     actor = contents["learner"] = {name: tensor for name, tensor in learner.items() if name.startswith("actor.")}
     states = {index: state for index, state in optimiser["state"].items() if index in group["params"]}
