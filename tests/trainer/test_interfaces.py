@@ -4,6 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
+from sitl.game.rules import Fate
 from trainer.envs.zoo import Game
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -50,3 +51,12 @@ def test_a_time_limit_truncates_every_agent():
     for _ in range(5):
         _, _, terminated, truncated, _ = game.step(dict.fromkeys(game.agents, (2, 2, 2)))
     assert list(truncated.values()) == [True] * 4 and not any(terminated.values()) and game.agents == []
+
+
+def test_a_side_that_lost_separation_is_not_paid_for_a_win():
+    game, paid = Game(3), []
+    for blue in (Fate.CAPTURED, Fate.LOST_SEPARATION):
+        game.reset(seed=0)
+        game._match.referee.fate[0, 1:] = [blue] * 2 + [Fate.CAPTURED] * 3
+        paid.append(game.step(dict.fromkeys(game.agents, (2, 2, 2)))[1]["blue_0"])
+    assert paid == [5, 0]

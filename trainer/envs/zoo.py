@@ -77,6 +77,8 @@ class Game(ParallelEnv):  # type: ignore[misc]
         rewards.add_shaping(observations, np.concatenate([side.pilot.monitor.mode for side in match.sides]), reward)
         ended = (fate != Fate.FLYING) | over
         reward[ended] = [rewards.FINAL[Fate(each)] for each in fate[ended]]
+        if over and not match.referee.outcome()[0]:  # the survivors' side lost separation, and so has not won
+            reward[fate == Fate.FLYING] = 0.0
         late = ~ended & (match.decisions >= self._duration_s * self._manifest.rates.maneuver_hz)
         parts = (bounded(self._scaling(observations)), reward.tolist(), ended.tolist(), late.tolist())
         seen, gained, terminated, truncated = map(self._by_agent, parts)
