@@ -11,6 +11,7 @@ from onboard.core.layout import AIRSPEED, TIME, Floats
 from onboard.guidance.pursuit import Mode
 from onboard.inference.bundle import Bundle
 from sitl.bundles import aircraft_of
+from sitl.fleet.arcs import arc
 from sitl.game.match import Team, make_side
 from sitl.game.orders import cruise_state
 from sitl.tracking.choosers import Chooser
@@ -47,9 +48,7 @@ def settle(bundle: Bundle, cases: list[Case], duration_s: float) -> tuple[Floats
     flown, recovering = np.zeros((round(duration_s * rate_hz), count, 2, TIME)), 0
     for decision, now in enumerate(flown):
         time_s = decision / rate_hz
-        # As complex numbers, north + i·east. The chord of a turn has its mean heading.
-        position = TRACK_MPS * time_s * np.sinc(rates * time_s / math.tau) * np.exp(0.5j * rates * time_s)
-        velocity = TRACK_MPS * np.exp(1j * rates * time_s)
+        position, velocity = arc(TRACK_MPS, rates, time_s)
         now[:, 0], now[:, 1, 2] = side.plant.state[:, :TIME], -altitude_m
         now[:, 1, [0, 1, 3, 4]] = np.transpose([position.real, position.imag, velocity.real, velocity.imag])
         side.reports.update(time_s, now, np.ones((count, 2), np.bool_), 0)

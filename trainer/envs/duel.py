@@ -178,17 +178,12 @@ class DuelEnv(Env):
         return starts
 
     def _reset(self, games: Ints) -> None:
-        rng, count = self.rng, len(games)
-        disturbed = (rng.random(count) < 0.5) & self._windy
-        fuel = np.where(disturbed[:, None], [[disturbances.draw_fuel_scale(rng)] * 2 for _ in games], 1.0)
-        winds = disturbed[:, None] * np.array([disturbances.draw_wind(self._aircraft.airframe, rng) for _ in games])
+        disturbed = (self.rng.random(len(games)) < 0.5) & self._windy
+        fuel, winds = disturbances.draw_air(self._aircraft.airframe, disturbed, self.rng)
         self.match.reset(games, np.array([self._start() for _ in games]), fuel, winds)
         for side in self.match.sides:
             side.pilot.assignment[games, 0] = 1
-        reports = self.match.sides[0].reports
-        reports.loss[games] = disturbed * rng.uniform(0, disturbances.TRACK_LOSS, count)
-        reports.noise_m[games] = disturbed * rng.uniform(0, disturbances.TRACK_NOISE_M, count)
-        reports.delay[games] = disturbed * rng.integers(0, disturbances.TRACK_DELAY_DECISIONS + 1, count)
+        disturbances.spoil(self.match.sides[0].reports, games, disturbed, self.rng)
         self._pool.draw(games, self._skill)
         self.hints[:, FIRST_MOMENT:] = self._pool.identities()
         self._ends[games] = self.match.decisions + EPISODE_S * self._rates.maneuver_hz

@@ -3,16 +3,14 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from onboard.core.airframe import Airframe
 from onboard.core.geometry import GRAVITY, closest_approach, minus, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, DOWN, LOAD, ROLL, STATE_SIZE, V_DOWN, V_EAST, V_NORTH, Bools, Floats, Ints
 from onboard.observation.conflict import HORIZON
+from sitl.fleet.arcs import Plane, arc
 from sitl.game.reports import Reports
-
-Plane = NDArray[np.complexfloating]  # north + i·east
 
 SLOT = 2
 _UNSEEN_S = 1.0  # between two passers, so that the second is a new track
@@ -43,7 +41,7 @@ class WithPasser(Reports):
     def update(self, now_s: float, states: Floats, flying: Bools, first: int) -> None:
         if len(games := np.flatnonzero(self._until_s <= now_s)):
             self._send(games, now_s, states[games, 0])
-        moved, velocity = _arc(self._velocity, self._turn_rps, now_s - self._meet_s)
+        moved, velocity = arc(self._velocity, self._turn_rps, now_s - self._meet_s)
         self._states[:, :SLOT], self._flying[:, :SLOT], self._flying[:, SLOT] = states, flying, self._from_s <= now_s
         passer = self._states[:, SLOT]
         passer[:, :DOWN], passer[:, DOWN] = _columns(self._place + moved), self._down_m
@@ -55,7 +53,7 @@ class WithPasser(Reports):
         rng, count, airframe = self.rng, len(games), self._airframe
         wait_s = self._horizon_s * rng.uniform(1.2, 1.8, count)
         our_turn_rps = GRAVITY * own[:, LOAD] * np.sin(own[:, ROLL]) / own[:, AIRSPEED]
-        moved = _arc(own[:, V_NORTH] + 1j * own[:, V_EAST], our_turn_rps, wait_s)[0]
+        moved = arc(own[:, V_NORTH] + 1j * own[:, V_EAST], our_turn_rps, wait_s)[0]
         place = own[:, :3] + rng.normal(0, _SCATTER * airframe.envelope.min_separation_m, (count, 3))
         self._place[games] = place[:, 0] + 1j * place[:, 1] + moved
         self._down_m[games] = place[:, DOWN] + 0.5 * own[:, V_DOWN] * wait_s
@@ -76,12 +74,6 @@ def _watch(states: Floats, flying: Bools, least_m: float, line: Floats, too_clos
             line[game] = now
         else:
             line[game] = np.nan
-
-
-def _arc(velocity: Plane, turn_rps: Floats, time_s: Floats) -> tuple[Plane, Plane]:
-    """How far an aircraft has moved, and its velocity."""
-    turned = turn_rps * time_s
-    return velocity * time_s * np.sinc(turned / math.tau) * np.exp(0.5j * turned), velocity * np.exp(1j * turned)
 
 
 def _columns(values: Plane) -> Floats:
