@@ -68,9 +68,9 @@ def study(
     from sitl.bundles import open_bundle
     from sitl.evaluation.games import GAME_S
     from sitl.evaluation.workers import Workers
+    from trainer.files import make_folder
     from trainer.studies.catalogue import STUDIES
     from trainer.studies.report import report
-    from trainer.studies.store import make_folder
     from trainer.studies.study import Study
 
     entry = STUDIES[name]

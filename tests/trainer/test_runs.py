@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from onboard.core.errors import UserError
 from tests.processes import until
 from trainer.learn import checkpoint
 
@@ -40,7 +42,7 @@ def test_ctrl_c_saves_and_the_same_command_resumes(cli, start_cli, tmp_path):
     stopped = checkpoint.load(tmp_path)["tally"]
     assert 0 < stopped["steps"] < 100_000
 
-    (tmp_path / "checkpoint.pt.partial").write_bytes(b"a kill in the middle of a save")
+    (tmp_path / f".checkpoint.pt.{process.pid}").write_bytes(b"a kill in the middle of a save")
     assert "another seed" in cli(*command, "--seed", 1, refused=True)
     assert cli(*command, "--processes", 1)["steps"] == 7 * 16_384
     assert checkpoint.load(tmp_path)["tally"]["curve"][: len(stopped["curve"])] == stopped["curve"]
@@ -65,3 +67,14 @@ def test_a_damaged_checkpoint_is_named_and_kept(cli, tmp_path):
     assert "is damaged" in cli("train", "control", "--out", tmp_path, refused=True)
     assert "is damaged" in cli("export", tmp_path, "--out", tmp_path / "bundle", refused=True)
     assert (tmp_path / "checkpoint.pt").read_bytes() == b"PK\x03\x04 cut short"
+
+
+def test_a_full_disk_is_named_and_leaves_the_last_checkpoint(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    checkpoint.save(tmp_path, {"identity": {"seed": 1}})
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(UserError, match="No space left"):
+        checkpoint.save(tmp_path, {"identity": {"seed": 2}})
+    assert checkpoint.load(tmp_path)["identity"] == {"seed": 1} and os.listdir(tmp_path) == [checkpoint.FILE]

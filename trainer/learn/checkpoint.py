@@ -1,6 +1,6 @@
 """A run's checkpoint: tensors and plain data, written whole or not at all."""
 
-import os
+import io
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import torch
 
 from onboard.core import settings
 from onboard.core.errors import UserError
+from trainer.files import write
 from trainer.learn.migration import from_format_1, from_ppo_shadow
 
 FORMAT = 2
@@ -15,12 +16,8 @@ FILE = "checkpoint.pt"
 
 
 def save(run: Path, contents: dict[str, Any]) -> None:
-    partial = run / f"{FILE}.partial"
-    with partial.open("wb") as file:
-        torch.save({"format": FORMAT} | contents, file)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(run / FILE)
+    torch.save({"format": FORMAT} | contents, archive := io.BytesIO())
+    write(run / FILE, archive.getvalue())
 
 
 def actor_weights(contents: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from trainer.studies.store import FORMAT, encode, write
+from trainer.files import write
+from trainer.studies.store import FORMAT, encode
 from trainer.studies.study import Figure, Findings
 
 

@@ -1,7 +1,6 @@
 """Finished jobs on disk, each under a hash of what it was. A study resumes, and grows, by running what is missing."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ import msgspec
 from onboard.core import settings
 from onboard.core.errors import UserError
 from sitl.evaluation.workers import Workers
+from trainer.files import write
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -24,27 +24,6 @@ def encode(data: Any) -> bytes:
 
 def digest(data: Any) -> str:
     return hashlib.sha256(encode(data)).hexdigest()[:24]
-
-
-def make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"cannot write to {path}: {error.strerror}") from None
-
-
-def write(path: Path, contents: bytes) -> None:
-    """Whole or not at all."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    make_folder(path.parent)
-    try:
-        with partial.open("wb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
 def remembered(
