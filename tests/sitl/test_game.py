@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from onboard.allocation.allocators import make_allocator
 from onboard.core import layout as L
@@ -105,6 +106,8 @@ def test_a_game_does_not_depend_on_its_batch(shipped):
 
 def test_intervals():
     assert share_interval(80, 100) == pytest.approx([0.7112, 0.8666], abs=1e-4)
+    for hits, trials in ((0, 1), (1, 1), (0, 400), (3, 7), (379, 400), (400, 400)):
+        assert share_interval(hits, trials) == pytest.approx(binomtest(hits, trials).proportion_ci(method="wilson"))
     assert mean_interval([1, 2, 3]) == pytest.approx([2 - 2.4841, 2 + 2.4841], abs=1e-4)
     assert mean_interval([1.0, 1.0, 0.11], SHARE) == [0.0, 1.0]
 
