@@ -34,6 +34,7 @@ EXTRAS = {
     **dict.fromkeys(("gymnasium", "onnx", "onnxscript", "pettingzoo", "tensorboard", "torch"), "train"),
     "ray": "cluster",
 }
+_GROUND_PACKAGES = ("export", "sitl", "trainer")  # of which an image holds a part at most
 
 app = typer.Typer(
     help="Autonomy for teams of fixed-wing UAVs that follow intruding drones at a stand-off distance.",
@@ -71,7 +72,10 @@ def main() -> None:
     except UserError as error:
         _refuse(str(error))
     except ModuleNotFoundError as error:
-        if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
+        package = (error.name or "").partition(".")[0]
+        if package in _GROUND_PACKAGES:
+            _refuse("this command is not part of a companion computer's image: run it on the ground")
+        if (extra := EXTRAS.get(package)) is None:
             raise
         _refuse(f"this command needs {error.name}: run `pip install '.[{extra}]'` in Skyherd's folder")
 

@@ -34,9 +34,10 @@ def profile(
     from onboard.profile.plot import histograms_svg
     from onboard.runtime.counters import Histogram
     from onboard.runtime.signals import stop_requests
-    from sitl.bundles import open_bundle
+    from sitl.bundles import SHIPPED, open_bundle
 
-    budgets_us, opened = _with_changes(budgets.BUDGETS_US, budget or []), open_bundle(bundle)
+    budgets_us = _with_changes(budgets.BUDGETS_US, budget or [])
+    opened = open_bundle(bundle, "game" if "game" in SHIPPED else "shadow")  # an image holds no game
     heard = traffic.logged(find_logs(log)[0]) if log else traffic.scripted(opened.manifest)
     folder, slow = flight_folder(out, "profile", ()), Histogram()
     with stop_requests() as stops:

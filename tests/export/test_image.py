@@ -94,6 +94,8 @@ def test_the_code_in_an_image_is_enough_for_its_commands(built):
     code = f"import sys, {', '.join(modules)}, export.image.self_test; print(sys.modules['sitl.bundles'].SHIPPED)"
     shipped = subprocess.run([sys.executable, "-Ec", code], cwd=slot / "lib", capture_output=True, text=True)
     assert str(slot) in shipped.stdout and "game" not in shipped.stdout, shipped.stderr
+    absent = subprocess.run([sys.executable, "-Em", "skyherd", "fly", "3v3"], cwd=slot / "lib", capture_output=True)
+    assert absent.returncode == 2 and b"not part of a companion computer's image" in absent.stderr
 
 
 def test_the_service_suits_the_runtime(built):
