@@ -26,8 +26,8 @@ class Row:
         return [self.size, SCALE * self.size] if self.size else [1]
 
 
-def evaluate(name: str, options: str, size: int, unit: str = "episodes") -> Row:
-    return Row(f"evaluate {name}", f"evaluate {name} --episodes {{n}} {options}", size, unit, holds=True)
+def evaluate(name: str, options: str, size: int) -> Row:
+    return Row(f"evaluate {name}", f"evaluate {name} --episodes {{n}} {options}", size, "episodes", holds=True)
 
 
 def train(task: str, steps: int) -> Row:
@@ -53,11 +53,11 @@ ROWS = [
     Row("image", "image --arch {arch} --wheels {wheels} --out {out}"),
     Row("flash", "flash {image} --root {folder}"),
     Row("self-test", "self-test"),
-    train("control", 8_000),
-    train("maneuver", 8_000),
-    train("pursuit", 8_000),
-    train("shadow", 8_000),
-    train("cooperative", 8_000),
+    train("control", 4_000),
+    train("maneuver", 4_000),
+    train("pursuit", 4_000),
+    train("shadow", 4_000),
+    train("cooperative", 4_000),
     Row("export", "export {run} --out {out}"),
     evaluate("control", "--processes 1", 1),
     evaluate("duel", "--duration 30 --processes 1", 4),
