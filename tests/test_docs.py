@@ -43,6 +43,7 @@ NOT_RUN = {
     r"skyherd flash|ssh |sudo ": "needs a companion computer, or its card",
     r"skyherd .*--cluster|ray |export RAY_": "starts or joins a cluster",
     r"make |pip ": "installs packages",
+    r"python -m benchmarks": "takes minutes, and measures time",
 }
 
 

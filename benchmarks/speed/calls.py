@@ -5,6 +5,7 @@ They import what they need, so that a row pays for its own imports and no others
 
 import contextlib
 import io
+import itertools
 import os
 import signal
 import socket
@@ -69,11 +70,13 @@ def predict(calls):
 
 
 def allocate(size):
+    """Small matrices take turns, so that the processor's cache and branch predictor help neither size."""
     import numpy as np
 
     from onboard.allocation import allocate
 
-    return partial(allocate, np.random.default_rng(0).random((size, size)))
+    matrices = itertools.cycle(np.random.default_rng(0).random((max(1, 10**6 // size**2), size, size)))
+    return lambda: allocate(next(matrices))
 
 
 def load_fence(_, path):
