@@ -140,6 +140,7 @@ def evaluate_shadow(trial: Trial, episodes: int, seed: int, workers: Workers) ->
         **_plain(_figures(learned, classical)),
         **{name: float(column.mean()) for name, column in violated.items()},
         "min_separation_m": float(learned[:, _SEPARATION].min()),
+        "baseline_min_separation_m": float(classical[:, _SEPARATION].min()),
         "median_join_s": float(np.median(learned[:, _JOIN_S])),
         "broke_off": float(learned[:, _BROKE_OFF].mean()),
         "monitor_share": float(learned[:, _MONITOR].mean()),

@@ -71,8 +71,8 @@ def test_it_orbits_a_hovering_drone_clockwise(bundle, follower):
 
 
 @pytest.mark.parametrize("velocity", [24.0, 0.0])
-def test_three_followers_keep_stations_of_their_own(bundle, velocity):
-    offsets, *_ = fly(bundle, Corrections, velocity, [(-300, 0, 0), (0, 250, 0), (0, -250, 0)], 90)
+def test_three_followers_keep_stations_of_their_own(bundle, follower, velocity):
+    offsets, *_ = fly(bundle, follower, velocity, [(-300, 0, 0), (0, 250, 0), (0, -250, 0)], 90)
     settled = offsets[-75:]
     assert np.linalg.norm(settled[..., :2], axis=-1).mean(0) == pytest.approx([100, 160, 220], abs=8)
     assert -settled[..., L.DOWN].mean(0) == pytest.approx([20, 65, 110], abs=4)
