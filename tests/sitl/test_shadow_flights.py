@@ -57,7 +57,7 @@ def fly(bundle, follower, velocity, places, seconds, fence=None):
 
 def test_from_dead_ahead_it_goes_round_to_100_m_behind_and_20_m_above(bundle, follower):
     offsets, gauges, _, monitor = fly(bundle, follower, 24.0, [(600, 0, math.pi)], 100)
-    assert offsets[-100:, 0].mean(0) == pytest.approx([-100, 0, -20], abs=5)
+    assert offsets[-100:, 0].mean(0) == pytest.approx([-100, 0, -20], abs=3)
     assert np.linalg.norm(offsets, axis=-1).min() > 60 and not monitor.any()
     assert gauges[:, 0, score.ERROR] == pytest.approx(np.linalg.norm(offsets[:, 0] - (-100, 0, -20), axis=-1))
 
@@ -65,7 +65,7 @@ def test_from_dead_ahead_it_goes_round_to_100_m_behind_and_20_m_above(bundle, fo
 def test_it_orbits_a_hovering_drone_clockwise(bundle, follower):
     offsets, _, modes, monitor = fly(bundle, follower, 0.0, [(-400, 0, 0)], 70)
     north, east, down = offsets[-150:, 0].T
-    assert np.abs(np.hypot(north, east) - 100).max() < 15 and down.mean() == pytest.approx(-20, abs=5)
+    assert np.abs(np.hypot(north, east) - 100).max() < 15 and down.mean() == pytest.approx(-20, abs=3)
     assert np.ptp(bearings := np.unwrap(np.arctan2(east, north))) > 5 and (np.diff(bearings) > 0).all()
     assert (modes[5:] == Mode.ORBIT).all() and not monitor.any()
 
@@ -154,7 +154,7 @@ def test_a_pass_between_two_steps_the_fence_and_the_floor_are_violations(bundle)
 def test_evaluate_shadow(cli):
     result = cli("evaluate", "shadow", "--episodes", 12, "--duration", 120, "--seed", 5, "--processes", 1)
     assert result["on_station"] > 0.9 and result["violations"] == result["baseline_violations"] == 0
-    assert result["station_rms_m"] < 12 and result["baseline_station_rms_m"] < 12
+    assert result["station_rms_m"] < result["baseline_station_rms_m"] < 12 and result["default"] == "learned"
     for name in ("on_station", "station_rms_m", "baseline_station_rms_m", "violations"):
         low, high = result["intervals"][name]
         assert low <= result[name] < high
