@@ -8,13 +8,20 @@ import math
 from onboard.core.airframe import Record
 from onboard.core.geometry import GRAVITY, Vector, clamp, wrap
 from onboard.core.jit import kernel
-from onboard.core.layout import A_EAST, A_NORTH, AIRSPEED, ROLL, V_DOWN, V_EAST, V_NORTH, YAW, Floats
+from onboard.core.layout import A_EAST, A_NORTH, AIRSPEED, EAST, NORTH, ROLL, V_DOWN, V_EAST, V_NORTH, YAW, Floats
 from onboard.shadow.plan import DETOUR_COURSE, DETOUR_SIDE, DISTANCE, STATION_ALTITUDE, WIND
 from onboard.shadow.stations import Flat, forward_of, resolve, station_error, swing
 
 # Shares of the stand-off. A follower that is ahead of its station by the first starts to give way to one side, and by
-# the second it aims a whole stand-off wide: the way back to the station never leads past the track.
-_GIVE_WAY_FROM, _GIVE_WAY_BY = 0.4, 0.8
+# the second it aims well wide: the way back to the station never leads past the track. It also aims a separation
+# higher, since the track may turn towards it.
+_GIVE_WAY_FROM, _GIVE_WAY_BY, _WIDE = 0.4, 0.8, 1.5
+_NEAR, _OFF_NOSE_RAD = 4.0, 0.6  # in stand-offs; and a track that is less far off the nose is quickest turned past
+
+
+@kernel
+def _giving_way(plan: Floats, error: Vector) -> float:
+    return clamp((-error[0] / plan[DISTANCE] - _GIVE_WAY_FROM) / (_GIVE_WAY_BY - _GIVE_WAY_FROM), 0.0, 1.0)
 
 
 @kernel
@@ -25,16 +32,27 @@ def _turn_towards(own: Floats, heading: float, steady_rps: float, gain: float, s
 
 
 @kernel
+def _turning_away(own: Floats, plan: Floats, heading: float) -> float:
+    """`heading`; or, where the short way to it would swing the nose across a near track, a turn the other way."""
+    north, east = plan[NORTH] - own[NORTH], plan[EAST] - own[EAST]
+    turn, bearing = wrap(heading - own[YAW]), wrap(math.atan2(east, north) - own[YAW])
+    across = turn * bearing > 0.0 and _OFF_NOSE_RAD < abs(bearing) < abs(turn)
+    return float(own[YAW] - turn) if across and math.hypot(north, east) < _NEAR * plan[DISTANCE] else heading
+
+
+@kernel
 def _trail(own: Floats, plan: Floats, error: Vector, forward: Flat, shadowing: Record) -> Flat:
     distance_m, ground_mps = plan[DISTANCE], math.hypot(plan[V_NORTH], plan[V_EAST])
     speeding, turning = resolve(plan[A_NORTH], plan[A_EAST], forward)
     wind = resolve(plan[WIND], plan[WIND + 1], forward)
     swing_mps = swing(plan, distance_m)
-    wide = clamp((-error[0] / distance_m - _GIVE_WAY_FROM) / (_GIVE_WAY_BY - _GIVE_WAY_FROM), 0.0, 1.0)
+    wide = _WIDE * _giving_way(plan, error)
     right_m = error[1] + shadowing.course_lead_s * swing_mps - math.copysign(wide * distance_m, error[1])
     along = ground_mps + shadowing.speed_lead_s * speeding + shadowing.along_gain * error[0] - wind[0]
     across = shadowing.swing * swing_mps + shadowing.across_gain * right_m - wind[1]
     heading = math.atan2(forward[1], forward[0]) + math.atan2(across, along)
+    if wide == _WIDE:
+        heading = _turning_away(own, plan, heading)
     track_air = (ground_mps - wind[0], -wind[1])
     track_rps = (turning * track_air[0] - speeding * track_air[1]) / max(track_air[0] ** 2 + track_air[1] ** 2, 1.0)
     turn_rps = _turn_towards(own, heading, shadowing.turn_share * track_rps, shadowing.course_gain, shadowing)
@@ -79,7 +97,9 @@ def classical_demand(trailing: bool, own: Floats, plan: Floats, shadowing: Recor
     else:
         turn_rps, speed = _orbit(own, plan, error, forward, shadowing, airframe)
     held = not airframe.low_m < plan[STATION_ALTITUDE] < airframe.high_m
-    climb_mps = shadowing.height_gain * error[2] - (0.0 if held else plan[V_DOWN])
+    over_m = min(airframe.min_separation_m, airframe.high_m - plan[STATION_ALTITUDE]) if trailing else 0.0
+    up_m = error[2] + over_m * _giving_way(plan, error)
+    climb_mps = shadowing.height_gain * up_m - (0.0 if held else plan[V_DOWN])
     return within_reach((turn_rps, climb_mps, speed), airframe)
 
 

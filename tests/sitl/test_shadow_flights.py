@@ -55,9 +55,17 @@ def fly(bundle, follower, velocity, places, seconds, fence=None):
     return offsets, gauges, modes, monitor
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_ahead_of_a_near_track_it_turns_away(bundle, follower, side):
+    """The short way round, to fly back along the track, would swing its nose across it."""
+    _, gauges, _, monitor = fly(bundle, follower, 25.0, [(155, side * 190, -side * math.radians(50))], 14)
+    assert gauges[..., score.SEPARATION].min() > 60 and not monitor.any()
+
+
 def test_from_dead_ahead_it_goes_round_to_100_m_behind_and_20_m_above(bundle, follower):
     offsets, gauges, _, monitor = fly(bundle, follower, 24.0, [(600, 0, math.pi)], 100)
     assert offsets[-100:, 0].mean(0) == pytest.approx([-100, 0, -20], abs=3)
+    assert offsets[np.abs(offsets[:, 0, L.NORTH]).argmin(), 0, L.DOWN] < -35  # it passes higher than its station
     assert np.linalg.norm(offsets, axis=-1).min() > 60 and not monitor.any()
     assert gauges[:, 0, score.ERROR] == pytest.approx(np.linalg.norm(offsets[:, 0] - (-100, 0, -20), axis=-1))
 
