@@ -23,11 +23,12 @@ lint: .venv/.dev
 # Train the shipped bundle again, from nothing.
 bundle: .venv/.dev
 	$(BIN)/skyherd train all
-	$(BIN)/skyherd export runs/all --out sitl/bundles/game --force
+	$(BIN)/skyherd train maneuver --refine --bundle runs/all/bundle --out runs/refined
+	$(BIN)/skyherd export runs/refined --out sitl/bundles/game --force
 
 # Over the controller that the shipped pursuit bundle holds.
 pursuit-bundle: .venv/.dev
-	$(BIN)/skyherd train pursuit --minutes 10
+	$(BIN)/skyherd train pursuit
 	$(BIN)/skyherd export runs/pursuit --out sitl/bundles/pursuit --force
 
 shadow-bundle: .venv/.dev

@@ -60,7 +60,8 @@ class DuelEnv(Env):
 
     `selves` rows meet past selves. Each action is held for `hold` decisions. The capture angles are wider by
     `slack_deg`, which goes from its first value to its second: a policy must win some games to learn how. With a
-    `conflict` reward a third aircraft keeps passing; without one, the conflict inputs stay at zero.
+    `conflict` reward a third aircraft keeps passing; without one, the conflict inputs stay at zero. `stakes` scales the
+    rewards at the end of a game.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class DuelEnv(Env):
         slack_deg: tuple[float, float] = (0.0, 0.0),
         recovery: float = rewards.RECOVERY,
         conflict: float = 0.0,
+        stakes: float = 1.0,
         windy: bool = True,
     ) -> None:
         super().__init__(size, HINTS)
@@ -94,7 +96,7 @@ class DuelEnv(Env):
             ours.pilot.picture.kind[:, passers.SLOT] = TRAFFIC
         self.match = Match(bundle.manifest, ours, theirs)
         self.observation, self.fresh = self._chosen.observation, ours.pilot.fresh
-        self._slack_deg, self._recovery, self._conflict = slack_deg, recovery, conflict
+        self._slack_deg, self._recovery, self._conflict, self._stakes = slack_deg, recovery, conflict, stakes
         self._ends = np.zeros(size, np.int64)
         self.restart(seed)
 
@@ -146,7 +148,8 @@ class DuelEnv(Env):
         won = ours == Fate.FLYING and theirs != Fate.FLYING
         if self.terminated[row]:
             # Among traffic a loser still pays the costs that lay ahead, or being captured would be a way out of them.
-            self.reward[row] = rewards.FINAL[ours] + (0.0 if won else _FORESIGHT * min(self._usual_reward, 0.0))
+            ahead = 0.0 if won else _FORESIGHT * min(self._usual_reward, 0.0)
+            self.reward[row] = self._stakes * rewards.FINAL[ours] + ahead
         identity = self.hints[row, FIRST_MOMENT:]
         opponent = TRAINING_RULES[identity.argmax()].name.lower() if identity.any() else "self"
         self.records[f"win/{opponent}"].append(won)

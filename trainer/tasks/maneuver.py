@@ -46,31 +46,32 @@ _FREE = replace(
 )
 _RELEARN = replace(_FREE, learning_rate=(6e-4, 3e-4), regulariser=(0.006, 0.002))
 _TRUE = replace(_FREE, steps=512, epochs=3, learning_rate=(2e-4, 5e-5), regulariser=(0.002, 0.001))
-_WARY: dict[str, Any] = {"recovery": -0.4, "conflict": -0.03, "hold": 2}
+# At the usual stakes a close fight would cost more than its win pays, and the policy would learn to draw.
+_WARY: dict[str, Any] = {"recovery": -0.4, "conflict": -0.03, "stakes": 3.0, "hold": 2}
 
 
 def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> tuple[Learner, list[Stage]]:
     learner = Learner(recipe.actor(), Critic(len(recipe.features()) + HINTS, 192), None, device)
-    for network in (learner.actor, learner.critic):  # the conflict inputs are zero until the last stages
+    for network in (learner.actor, learner.critic):  # the conflict inputs are zero until it is refined
         network.get_parameter("body.0.weight").data[:, URGENCY : len(recipe.features())] = 0.0
     response = Response(situation_size(recipe.aircraft.airframe))
     point_mass = partial(DuelEnv, controller, 256, respond=response.respond, selves=24)
     jsbsim = partial(DuelEnv, controller, 24)
     held = partial(point_mass, hold=5, curriculum=True, slack_deg=(16, 9))
     stages = [
-        Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.07),
-        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.09),
-        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.15),
-        Stage("JSBSim", partial(jsbsim, selves=2), _TRUE, 1_200_000, 0.19),
+        Stage("Point mass, actions held 1 s", held, _HELD, 2_000_000, 0.1),
+        Stage("Point mass, actions held 0.6 s", partial(point_mass, hold=3, slack_deg=(9, 3)), _BRIEF, 3_000_000, 0.13),
+        Stage("Point mass", partial(point_mass, slack_deg=(3, 0)), _FREE, 8_000_000, 0.21),
+        Stage("JSBSim", partial(jsbsim, selves=2), _TRUE, 1_200_000, 0.26),
         # Having learned to win, it learns not to lean on the monitor, which two equal pilots otherwise do constantly.
-        Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.1),
-        Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.06),
-        Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 10_000_000, 0.2),
-        Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.08),
+        Stage("Keeping clear, point mass", partial(point_mass, selves=100, recovery=-0.12), _FREE, 5_000_000, 0.14),
+        Stage("Keeping clear, JSBSim", partial(jsbsim, selves=7, recovery=-0.12), _TRUE, 400_000, 0.08),
     ]
     if recipe.refines:
-        stretch = sum(stage.time_share for stage in stages) / sum(stage.time_share for stage in stages[-2:])
-        stages = [replace(stage, time_share=stretch * stage.time_share) for stage in stages[-2:]]
+        stages = [
+            Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 10_000_000, 0.64),
+            Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.26),
+        ]
         inherit(learner.actor, controller)
         learner.optimiser.param_groups[0]["lr"] = _FIRST_RATE
     if "response" in run.extras:
