@@ -142,6 +142,18 @@ def test_a_checkpoint_of_format_1_acts_as_it_did_and_trains_on(f16, tmp_path):
     assert new.actor.body[0].weight[:, 43:].any()
 
 
+def test_a_pursuit_run_of_format_2_keeps_its_five_modes(cli, tmp_path):
+    command, earlier = ("train", "pursuit", "--steps", 500, "--processes", 1), ("--modes", 5, "--nose-weight", 0.5)
+    steps = cli(*command, *earlier, "--out", tmp_path)["steps"]
+    stored = checkpoint.load(tmp_path) | {"format": 2}
+    stored["identity"] |= {"modes": None, "nose_weight": None}
+    torch.save(stored, tmp_path / checkpoint.FILE)
+    assert "another modes, 5" in cli(*command, "--out", tmp_path, refused=True)
+    assert cli(*command, *earlier, "--out", tmp_path)["steps"] == steps
+    cli("export", tmp_path, "--out", tmp_path / "bundle")
+    assert load_bundle(tmp_path / "bundle").maneuver.outputs["logits"] == 5
+
+
 def test_an_actor_that_inherits_a_stored_policy_acts_as_it_does(f16):
     bundle, actor = open_bundle(Path("game-1")), RecurrentActor(policy_features(f16.airframe))
     inherit(actor, bundle)

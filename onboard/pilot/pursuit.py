@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 NO_CHOICE = -1  # the policy's outputs were not finite; the command is then NaN, for the monitor to see
 ORBIT = len(Mode)  # there is nothing to follow
+_NAMES = {mode.value: mode.name for mode in Mode} | {ORBIT: "ORBIT", NO_CHOICE: "FAULT"}
 
 # What is kept of a decision until the next: the track, the way from it to its predicted position, and their age.
 _LEAD, _AGE = TRACK_SIZE, TRACK_SIZE + 3
@@ -48,7 +49,7 @@ class LearnedModes:
 
 
 class Pursuit(Kind):
-    mode_names = (*(mode.name for mode in Mode), "ORBIT", "FAULT")
+    mode_names = ("LAG", "LEAD", "PURE", "TURN", "BRAKE", "ORBIT", "FAULT", "DIVE", "CLIMB", "AWAY")  # by number
 
     def __init__(self, manifest: Manifest, size: int) -> None:
         super().__init__(manifest, size)
@@ -67,7 +68,7 @@ class Pursuit(Kind):
         self._modes[rows] = ORBIT
 
     def mode(self, row: int) -> int:
-        return int(self._modes[row]) % len(self.mode_names)
+        return self.mode_names.index(_NAMES[self._modes[row]])
 
     def observe(self, pilot: "Pilot", own: Floats) -> None:
         where = (pilot.picture.tracks, pilot.picture.sky, pilot.followed)

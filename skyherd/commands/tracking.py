@@ -17,7 +17,7 @@ def tracking(
     seed: Seed = 0,
     bundle: BundlePath = None,
     policy: Annotated[
-        Literal["bundle", "lag", "lead", "pure", "turn", "brake", "random", "rule"],
+        Literal["bundle", "lag", "lead", "pure", "turn", "brake", "dive", "climb", "away", "random", "rule"],
         typer.Option(help="Ours: the bundle's, one fixed mode, random choice, or the opponent's rule."),
     ] = "bundle",
     wind: Wind = 0,

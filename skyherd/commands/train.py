@@ -39,7 +39,7 @@ def train(
         bool, typer.Option("--adaptive-speed", help="Weigh the controller's speed more as its heading comes right.")
     ] = False,
     modes: Annotated[
-        int | None, typer.Option(min=3, max=5, help="For `pursuit`: 3 leaves out the energy modes.")
+        int | None, typer.Option(min=3, max=8, help="For `pursuit`: 3 leaves out the energy modes.")
     ] = None,
     nose_weight: Annotated[float | None, typer.Option(help="For `pursuit`: the reward's k, from 0 to 1.")] = None,
     device: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the learner runs.")] = "cpu",

@@ -61,6 +61,17 @@ def test_each_law_follows_its_equations(f16, seed, mode, age_s):
 def test_an_energy_mode_never_closes_faster_than_the_speed_law(f16, seed):
     speeds = {mode: command_of(f16, mode, *encounter(seed))[at.SPEED] for mode in Mode}
     assert speeds[Mode.BRAKE] == 150 and speeds[Mode.TURN] == min(244, speeds[Mode.PURE])
+    assert speeds[Mode.DIVE] == speeds[Mode.CLIMB] == speeds[Mode.AWAY] == speeds[Mode.TURN]
+
+
+@given(seeds)
+def test_dive_and_climb_head_as_lead_does_and_away_heads_opposite_to_pure(f16, seed):
+    own, track = encounter(seed)
+    commands = {mode: command_of(f16, mode, own, track, (300.0, -200.0, 40.0)) for mode in Mode}
+    ways = {mode: np.exp(1j * command[at.HEADING]) for mode, command in commands.items()}
+    assert ways[Mode.DIVE] == ways[Mode.CLIMB] == ways[Mode.LEAD] and ways[Mode.AWAY] == pytest.approx(-ways[Mode.PURE])
+    rises = [commands[mode][at.ALTITUDE] + own[at.DOWN] for mode in (Mode.DIVE, Mode.CLIMB, Mode.AWAY)]
+    assert rises == pytest.approx([-200, 200, 0])
 
 
 def test_the_speed_law_backs_away_inside_the_stand_off_range_and_can_always_brake(f16):
@@ -122,6 +133,14 @@ def test_the_command_moves_with_the_track_at_every_control_tick(shipped, mode, e
         pilot.control(own, pilot.everyone)
         assert pilot.command[0, at.HEADING] == pytest.approx(math.atan2(east_m + 200 * tick / 60, 2000))
     assert pilot.kind.mode_names[pilot.kind.mode(0)] == mode.name
+
+
+@pytest.mark.parametrize(("mode", "number"), [(Mode.BRAKE, 4), (Mode.DIVE, 7), (Mode.AWAY, 9)])
+def test_a_ground_station_gets_the_documented_numbers(shipped, mode, number):
+    pilot, own = pilot_behind(shipped, Chooser(shipped.manifest.airframe, 1, mode))
+    assert pilot.kind.mode(0) == 5
+    pilot.decide(own)
+    assert pilot.kind.mode(0) == number
 
 
 def test_with_nothing_to_follow_it_circles(pursuit):

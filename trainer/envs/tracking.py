@@ -22,12 +22,12 @@ from sitl.tracking.starts import STARTS, draw_start
 from trainer.envs import disturbances
 from trainer.envs.base import Env
 
-NOSE_WEIGHT = 0.5  # k
+NOSE_WEIGHT = 0.9  # k
 FINAL = 10.0
 _POSITION = 0.01  # on the published term, so that lingering in the best position for ever pays less than success
 _LEAD_IN_SCORE = 3.0  # for the whole of the opponent's score, and against the whole of ours
 _RECOVERY = -0.005  # for each decision at which the monitor has control
-_START_ODDS = (0.15, 0.25, 0.25, 0.35)
+_START_ODDS = (0.08, 0.25, 0.17, 0.5)
 _DISTURBED = 0.3  # of the games
 
 

@@ -9,9 +9,9 @@ import torch
 from onboard.core import settings
 from onboard.core.errors import UserError
 from trainer.files import write
-from trainer.learn.migration import from_format_1, from_ppo_shadow
+from trainer.learn.migration import MIGRATIONS
 
-FORMAT = 2
+FORMAT = 3
 FILE = "checkpoint.pt"
 
 
@@ -31,9 +31,9 @@ def load(run: Path) -> dict[str, Any]:
         contents: dict[str, Any] = torch.load(run / FILE, "cpu", weights_only=True)
     except Exception:  # a damaged archive can fail in any of several libraries
         raise UserError(f"{run / FILE} is damaged, or is not a checkpoint") from None
-    if isinstance(contents, dict) and contents.get("format") == 1:
-        from_format_1(contents)
-    else:
-        settings.require_format(contents, FORMAT, run / FILE)
-    from_ppo_shadow(contents)
+    for old, migrate in MIGRATIONS.items():
+        if isinstance(contents, dict) and contents.get("format") == old:
+            migrate(contents)
+            contents["format"] = old + 1
+    settings.require_format(contents, FORMAT, run / FILE)
     return contents

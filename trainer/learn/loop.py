@@ -79,8 +79,9 @@ class Run:
                 raise UserError(f"cannot write to {folder}: {error.strerror}") from None
             self.saved = checkpoint.load(folder) if (folder / checkpoint.FILE).exists() else {}
             for key, value in identity.items():
-                if self.saved and self.saved["identity"].get(key) != value:
-                    raise UserError(f"{folder} holds a run with another {key}: repeat its command, or change --out")
+                if self.saved and (stored := self.saved["identity"].get(key)) != value:
+                    which = f"{key}, {stored}" if isinstance(stored, int | float) else key
+                    raise UserError(f"{folder} holds a run with another {which}: ask for the same, or change --out")
             self._held = held.pop_all()
         self.tally = Tally(**self.saved.get("tally", {}))
         self.extras: dict[str, Any] = self.saved.get("extras", {})  # a task's own things, saved with the learner

@@ -9,10 +9,11 @@ from onboard.observation.shadow import EARLY_INPUTS
 
 # Format 2 gives the manoeuvre policy eleven conflict inputs, of scale 0.2, after its first 43.
 _OLD_INPUTS, _NEW_INPUTS, _NEW_GAIN = 43, 11, 5.0
+_PURSUIT_DEFAULTS = {"modes": 5, "nose_weight": 0.5}  # of format 2
 _REPORT_INPUTS = 14  # of the shadow policy, after its early ones
 
 
-def from_format_1(contents: dict[str, Any]) -> None:
+def _from_format_1(contents: dict[str, Any]) -> None:
     """The new inputs get weights of zero, so the policy acts as it did."""
     if contents["identity"].get("task") != "maneuver":
         return
@@ -24,8 +25,8 @@ def from_format_1(contents: dict[str, Any]) -> None:
         learner[name] = _widen(learner[name], value)
 
 
-def from_ppo_shadow(contents: dict[str, Any]) -> None:
-    """A shadow run of either format that has a critic loses it. The inputs that it lacks are masked."""
+def _from_ppo_shadow(contents: dict[str, Any]) -> None:
+    """A shadow run that has a critic loses it. The inputs that it lacks are masked."""
     if contents["identity"].get("task") != "shadow" or "critic.mean" not in contents["learner"]:
         return
     learner, optimiser = contents["learner"], contents["optimiser"]
@@ -41,3 +42,14 @@ def from_ppo_shadow(contents: dict[str, Any]) -> None:
 def _widen(tensor: Tensor, value: float, after: int = _OLD_INPUTS, count: int = _NEW_INPUTS) -> Tensor:
     new = tensor.new_full((*tensor.shape[:-1], count), value)
     return torch.cat([tensor[..., :after], new, tensor[..., after:]], -1)
+
+
+def _from_format_2(contents: dict[str, Any]) -> None:
+    """A pursuit run keeps the defaults that it was begun with."""
+    identity = contents["identity"]
+    if identity.get("task") == "pursuit":
+        identity |= {name: value for name, value in _PURSUIT_DEFAULTS.items() if identity.get(name) is None}
+    _from_ppo_shadow(contents)
+
+
+MIGRATIONS = {1: _from_format_1, 2: _from_format_2}  # each goes up by one

@@ -68,9 +68,9 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     point_mass = partial(TrackingEnv, controller, POINT_MASS_GAMES, respond=response.respond, nose_weight=nose_weight)
     jsbsim = partial(TrackingEnv, controller, GAMES, nose_weight=nose_weight)
     stages = [
-        Stage("Point mass, modes held 1 s", partial(point_mass, hold=HOLD), HELD, 3_000_000, 0.32),
-        Stage("Point mass, modes held 0.6 s", partial(point_mass, hold=3), _BRIEF, 5_000_000, 0.42),
-        Stage("JSBSim, modes held 0.6 s", partial(jsbsim, hold=3), _TRUE, 120_000, 0.2),
+        Stage("Point mass, modes held 1 s", partial(point_mass, hold=HOLD), HELD, 1_500_000, 0.42),
+        Stage("Point mass, modes held 0.6 s", partial(point_mass, hold=3), _BRIEF, 1_000_000, 0.22),
+        Stage("JSBSim, modes held 0.6 s", partial(jsbsim, hold=3), _TRUE, 80_000, 0.14),
     ]
     if "response" in run.extras:
         response.load_state_dict(run.extras["response"])
