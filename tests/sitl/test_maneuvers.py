@@ -76,12 +76,12 @@ def test_fitting_weighs_the_evidence_that_tells():
 @pytest.mark.parametrize("rate_hz", [10, 24, 60])
 def test_the_narrator_steps_once_a_period_and_limits_its_texts(f16, rate_hz):
     narrator, stepped, told = Narrator(f16.airframe, rate_hz), [], []
-    for index in range(20 * rate_hz):
+    for index in range(200 * rate_hz):
         if index >= narrator.due:
             narrator.step(index, steady(f16.airframe, 40 if index // rate_hz % 2 else -40), 0, outbox := [])
             stepped.append(period_of(index, rate_hz))
             told += [index / rate_hz] * len(outbox)
-    assert stepped == list(range(101))
+    assert stepped == list(range(1001))
     assert len(told) >= 6 and np.diff(told).min() >= TEXT_EVERY_S
-    narrator.step(20 * rate_hz, steady(f16.airframe), BLIND, [])
+    narrator.step(200 * rate_hz, steady(f16.airframe), BLIND, [])
     assert narrator.maneuver == ""

@@ -108,7 +108,7 @@ def test_a_checkpoint_from_ppo_acts_as_it_did_and_trains_on(bundle, tmp_path):
     (old.actor(seen[:, :34]).sum() + old.critic(seen).sum()).backward()
     old.optimiser.step()
     stored = {"identity": {"task": "shadow"}, "learner": old.state_dict(), "optimiser": old.optimiser.state_dict()}
-    checkpoint.save(tmp_path, stored)
+    torch.save({"format": 2} | stored, tmp_path / checkpoint.FILE)
 
     contents = checkpoint.load(tmp_path)
     new.load_state_dict(contents["learner"])
