@@ -31,7 +31,6 @@ from onboard.observation.control import command_errors, control_features, observ
 from onboard.pilot.policies import stick_gain
 from onboard.safety.monitor import Monitor
 from sitl.airframes import RATE_HZ, Aircraft
-from sitl.fleet.huge_pages import collapse_heap
 from sitl.fleet.jsbsim_fleet import Fleet
 from sitl.game.orders import HOLD_S, cruise_state, holding, next_command
 from trainer.envs import disturbances
@@ -75,7 +74,6 @@ class ControlEnv(Env):
         airframe = aircraft.airframe
         self.aircraft, self._airframe = aircraft, airframe.record()
         self.fleet = Fleet(aircraft.jsbsim, size)
-        collapse_heap()  # every aircraft is visited at every step
         self.observation = np.zeros((size, len(control_features(airframe))), np.float32)
         self.probe[:probes] = True
         self.command, self.surfaces = np.zeros((size, COMMAND_SIZE)), self.fleet.cruise_surfaces()
