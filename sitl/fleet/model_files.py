@@ -10,16 +10,9 @@ import jsbsim
 
 from onboard.core.errors import UserError
 from sitl.airframes import Model
+from sitl.fleet.lean_f16 import make_lean
 
-# With its gear up, JSBSim's own f16 flies the same to the last bit without these, and an eighth faster.
 _GEAR_UP = {"gear/gear-cmd-norm": 0, "gear/gear-pos-norm": 0}
-_IDLE_IN_F16 = {
-    *("hook", "pushback", "Hook", "Canopy"),
-    *("fcs/gear-control", "fcs/scheduled-steer-pos-deg", "aero/coefficient/CDgear"),
-    # These only say where to draw a surface.
-    *("fcs/left-aileron-control", "fcs/right-aileron-control", "fcs/dht-left-pos-rad", "fcs/dht-right-pos-rad"),
-    *("fcs/lef-pos-norm", "fcs/lef-control", "fcs/lef-pos-deg"),
-}
 
 
 @contextmanager
@@ -37,8 +30,7 @@ def aircraft_folder(model: Model) -> Iterator[str]:
     if (model.root, model.model, model.properties) != (None, "f16", _GEAR_UP):
         yield str(folder.resolve())
         return
-    for parent in list(tree.iter()):
-        parent[:] = [child for child in parent if child.get("name", child.get("file")) not in _IDLE_IN_F16]
+    make_lean(tree.getroot())
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "f16").mkdir()
         tree.write(Path(scratch, "f16", file.name))

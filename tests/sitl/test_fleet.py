@@ -79,13 +79,26 @@ def test_an_airframe_file_finds_its_jsbsim_folder_beside_itself(tmp_path):
     assert (flown(Fleet(aircraft.jsbsim, 1), start) == flown(Fleet(load_aircraft("C172P").jsbsim, 1), start)).all()
 
 
-@pytest.mark.parametrize("sticks", [[0.1, -0.2, 0.05, 0.6], [-1, -1, 1, 0], [0.5, 0.7, -0.4, 1]])
-def test_the_parts_that_are_left_out_change_nothing(f16, monkeypatch, sticks):
-    lean = Fleet(f16.jsbsim, 1)
+def test_the_lean_f16_flies_as_the_whole_one_to_the_last_bit(f16, monkeypatch):
+    """From a tail slide to beyond Mach 1, with sticks at random, so that the speed brake and every flap act."""
+    size, rng = 12, np.random.default_rng(0)
+    lean = Fleet(f16.jsbsim, size)
     monkeypatch.setattr(model_files, "_GEAR_UP", None)
-    whole, start = Fleet(f16.jsbsim, 1), cruise_state(f16, 1.0)
+    whole = Fleet(f16.jsbsim, size)
     assert len(lean.planes[0].fdm.get_property_catalog()) < len(whole.planes[0].fdm.get_property_catalog())
-    assert flown(lean, start, [sticks]).tolist() == flown(whole, start, [sticks]).tolist()
+    for row, speed_mps in enumerate(np.geomspace(5, 400, size)):
+        start = cruise_state(f16, row)
+        start[L.AIRSPEED], start[L.PITCH] = speed_mps, rng.uniform(0, 1.4)
+        lean.reset(row, start)
+        whole.reset(row, start)
+    braked, flaps = False, set()
+    for sticks in rng.uniform([-1, -1, -1, 0], 1, (40, size, 4)):
+        lean.everyone.step(sticks, 20)
+        whole.everyone.step(sticks, 20)
+        assert lean.state.tolist() == whole.state.tolist()
+        braked |= any(plane.fdm["fcs/speedbrake-pos-rad"] for plane in whole.planes)
+        flaps |= {plane.fdm["fcs/lef-pos-rad"] for plane in whole.planes}
+    assert braked and len(flaps) == 4
 
 
 def test_an_actuator_moves_at_the_rate_that_its_file_gives(f16):
