@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,12 +33,16 @@ def mlp(*widths: int, last_gain: float | None = None) -> nn.Sequential:
 def _precise_last(layers: nn.Sequential, values: Tensor) -> Tensor:
     """Hidden layers may run in bfloat16, whose errors average out. An output needs more digits than that has."""
     *hidden, last = layers
+    # On more axes than two a layer's output is a view, and a ReLU in place then copies its gradient twice.
+    rows = values.flatten(0, -2)
     for layer in hidden:
-        values = layer.forward(values)
-    if values.dtype == torch.float32:
-        return cast(Tensor, last.forward(values))
-    with torch.autocast("cpu", enabled=False):
-        return cast(Tensor, last.forward(values.float()))
+        rows = layer.forward(rows)
+    if rows.dtype == torch.float32:
+        rows = last.forward(rows)
+    else:
+        with torch.autocast("cpu", enabled=False):
+            rows = last.forward(rows.float())
+    return rows.view(*values.shape[:-1], rows.shape[-1])
 
 
 class Normaliser(nn.Module):
@@ -186,7 +190,7 @@ class RecurrentActor(CategoricalActor):
         return self.heads(seen + memory), memory
 
     def unroll(self, inputs: Tensor, memory: Tensor, fresh: Tensor) -> tuple[Tensor, Tensor]:
-        seen, memories = self.body(inputs), []
+        seen, memories = self.body(inputs.flatten(0, 1)).unflatten(0, inputs.shape[:2]), []
         for step, keep in zip(seen, (~fresh).unsqueeze(-1), strict=True):
             memory = self.gru(step, memory.to(seen.dtype) * keep)
             memories.append(memory)

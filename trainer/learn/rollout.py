@@ -57,6 +57,11 @@ class Request:
     window: int
 
 
+def _stacked(steps: tuple[Any, ...]) -> Array:
+    """A step's tensors already have an axis of time, and its arrays do not."""
+    return torch.cat(steps).numpy() if isinstance(steps[0], torch.Tensor) else np.array(steps)
+
+
 class Collector:
     def __init__(self, make_env: Callable[[int], Env], actor: Actor, seed: int) -> None:
         self.env, self.actor = make_env(seed), actor
@@ -77,25 +82,24 @@ class Collector:
         draws[:, torch.from_numpy(env.probe)] = 0.0
         observation, fresh = torch.from_numpy(env.observation[None]), torch.from_numpy(env.fresh[None])
         seen, taken, memories = [], [], []
-        for step in range(request.steps + 1):
-            inputs = actor.normalise(observation)
-            seen.append((inputs[0].numpy(), env.hints.copy(), env.terminated | env.truncated | env.boundary))
-            if step == request.steps:
+        # JSBSim flushes the processor's cache at every step, so each PyTorch call here is dear.
+        for step, draw in enumerate([*draws.split(1), None]):
+            inputs = actor.normalise.forward(observation)
+            seen.append((inputs, env.hints.copy(), env.terminated | env.truncated | env.boundary))
+            if draw is None:
                 break
             if step % request.window == 0:
-                memories.append(self._memory.numpy())
+                memories.append(self._memory)
             outputs, self._memory = actor.unroll(inputs, self._memory, fresh)
-            actions = actor.sample(outputs[0], draws[step]).numpy()
+            actions = actor.sample(outputs, draw).numpy()[0]
             was_fresh, before = env.fresh.copy(), time.process_time()
             env.step(actions)
             simulation_s += time.process_time() - before
-            taken.append(
-                (was_fresh, outputs[0].numpy(), actions, env.reward.copy(), env.cost.copy(), env.terminated.copy())
-            )
-        inputs_, hints, ended = map(np.array, zip(*seen, strict=True))
-        freshes, *results = map(np.array, zip(*taken, strict=True))
-        probe = np.tile(env.probe, (request.steps, 1))
-        rollout = Rollout(inputs_, hints, ended, freshes, np.array(memories), *results, probe=probe)  # type: ignore[misc]
+            taken.append((was_fresh, outputs, actions, env.reward.copy(), env.cost.copy(), env.terminated.copy()))
+        inputs_, hints, ended = map(_stacked, zip(*seen, strict=True))
+        freshes, *results = map(_stacked, zip(*taken, strict=True))
+        memory, probe = torch.stack(memories).numpy(), np.tile(env.probe, (request.steps, 1))
+        rollout = Rollout(inputs_, hints, ended, freshes, memory, *results, probe=probe)  # type: ignore[misc]
         records = dict(env.records)
         env.records.clear()
         return Harvest(rollout, records, simulation_s, time.process_time() - began - simulation_s)
