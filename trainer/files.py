@@ -28,3 +28,9 @@ def write(path: Path, contents: bytes) -> None:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise UserError(f"cannot write {path}: {error.strerror}") from None
+
+
+def remove_partials(path: Path) -> None:
+    """What killed writers of `path` have left. The caller must be its only writer."""
+    for partial in path.parent.glob(f".{path.name}.[0-9]*"):
+        partial.unlink()

@@ -24,6 +24,18 @@ def test_a_budget_below_one_rollout_is_not_overspent(cli, tmp_path):
     assert cli("train", "control", "--steps", 1000, "--processes", 1, "--out", tmp_path)["steps"] == 1024
 
 
+@pytest.mark.parametrize("task", ["control", "maneuver", "pursuit", "shadow", "cooperative"])
+def test_the_least_budget_still_updates_and_leaves_finite_weights(cli, tmp_path, task):
+    assert cli("train", task, "--steps", 1, "--processes", 1, "--out", tmp_path)["learning_s"] > 0
+    assert weights(tmp_path).isfinite().all()
+
+
+def test_what_a_kill_left_of_a_checkpoint_is_cleared(cli, tmp_path):
+    (tmp_path / ".checkpoint.pt.123").write_bytes(b"half")
+    cli("train", "control", "--steps", 1, "--processes", 1, "--out", tmp_path)
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_a_seed_repeats_on_one_process_or_two(cli, tmp_path):
     for name, seed, processes in (("a", 1, 1), ("b", 1, 2), ("c", 2, 1)):
         cli("train", "control", "--steps", 30_000, "--seed", seed, "--processes", processes, "--out", tmp_path / name)

@@ -20,6 +20,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from onboard.core.errors import UserError
 from trainer.envs.base import Env
+from trainer.files import remove_partials
 from trainer.learn import checkpoint
 from trainer.learn.ppo import OnPolicy, Tuning
 from trainer.learn.rollout import Collector, RemoteCollector, Request, Rollout
@@ -27,7 +28,7 @@ from trainer.learn.rollout import Collector, RemoteCollector, Request, Rollout
 SHARDS = 2  # fixed, so that a seed gives the same run on any number of processes
 _SAVE_EVERY_S = 20.0
 _LOG_POINTS = 100
-_LONGEST_UPDATE_S, _SHORTEST_ROLLOUT = 20.0, 4
+_LONGEST_UPDATE_S = 20.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def steps_scale(steps: int | None, stages: list[Stage]) -> float:
 def _rollout_steps(tuning: Tuning, rows: int, steps: float, seconds: float | None) -> int:
     """The recipe's own, unless a single rollout of that length could overspend the stage's whole budget."""
     affordable = tuning.steps * seconds / _LONGEST_UPDATE_S if seconds else steps / rows
-    unit = math.lcm(tuning.window, _SHORTEST_ROLLOUT)
+    unit = math.lcm(tuning.window, tuning.least_steps)
     return min(tuning.steps, unit * math.ceil(affordable / unit))
 
 
@@ -77,6 +78,7 @@ class Run:
                 raise UserError(f"{folder} is being trained by another process") from None
             except OSError as error:
                 raise UserError(f"cannot write to {folder}: {error.strerror}") from None
+            remove_partials(folder / checkpoint.FILE)
             self.saved = checkpoint.load(folder) if (folder / checkpoint.FILE).exists() else {}
             for key, value in identity.items():
                 if self.saved and (stored := self.saved["identity"].get(key)) != value:

@@ -23,6 +23,7 @@ class Tuning:
     discount: float
     trace: float
     window: int = 1  # steps of back-propagation through time
+    least_steps: int = 4  # a small budget shortens rollouts, to a multiple of this
     clip: float = 0.2
     learning_rate: tuple[float, float] = (5e-4, 5e-4)  # the critics', and the most that the actor's can be
     divergence: tuple[float, float] = (0.02, 0.005)  # the actor's rate adapts to move it this far in one update

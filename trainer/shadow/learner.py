@@ -8,7 +8,7 @@ from trainer.learn.ppo import OnPolicy, Tuning, scheduled
 from trainer.learn.rollout import Rollout
 from trainer.shadow.adjoint import Adjoint
 
-_UNFINISHED = 12  # a rollout's last steps, most of whose effect lies beyond it
+UNFINISHED = 12  # a rollout's last steps, most of whose effect lies beyond it
 _STEEPEST = 0.998  # slopes are cut to this quantile: where the loop is briefly unstable, they grow without bound
 _STAY = 2.0  # the cost of moving an action from the one that was flown, per square, over the slopes' spread
 
@@ -26,7 +26,7 @@ class PathLearner(OnPolicy):
             rollout.hints, rollout.ended, rollout.actions, self._gains(inputs).cpu().numpy(), tuning.discount
         )
         slopes = torch.from_numpy(found).to(self.device).nan_to_num(0.0, 0.0, 0.0)
-        inputs, flown, slopes = (values[:-_UNFINISHED].flatten(0, 1) for values in (inputs, flown, slopes))
+        inputs, flown, slopes = (values[:-UNFINISHED].flatten(0, 1) for values in (inputs, flown, slopes))
         sizes = slopes.norm(dim=-1, keepdim=True)
         slopes *= (sizes.quantile(_STEEPEST) / (sizes + 1e-12)).clamp(max=1.0)
         spread = slopes.square().mean().sqrt()

@@ -20,7 +20,7 @@ from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Actor, GaussianActor
 from trainer.learn.ppo import OnPolicy, Tuning
 from trainer.shadow.adjoint import Adjoint
-from trainer.shadow.learner import PathLearner
+from trainer.shadow.learner import UNFINISHED, PathLearner
 from trainer.shadow.together import Together
 from trainer.tasks.law import tune
 from trainer.tasks.recipe import AMENDMENTS, Recipe, amended
@@ -35,6 +35,7 @@ _POINT_MASS = Tuning(
     epochs=2,
     discount=0.97,
     trace=1.0,
+    least_steps=UNFINISHED + 4,
     learning_rate=(1e-3, 2e-4),
     noise=((0.05, 0.05, 0.05), (0.02, 0.02, 0.02)),
 )
