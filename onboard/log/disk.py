@@ -1,6 +1,7 @@
 """Files that are written behind the loop's back."""
 
 import contextlib
+import os
 import queue
 import threading
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import BinaryIO
 from onboard.core.errors import UserError
 
 MAX_BACKLOG = 240  # hand-overs, which is two minutes of flight
+
+SYNC_EVERY = 4  # hand-overs, which is two seconds
 
 _CLOSE_S = 10.0
 
@@ -32,7 +35,7 @@ class Buffer:
 
 
 class Disk:
-    """A thread that makes write calls and nothing else, so it needs the interpreter's lock for microseconds.
+    """A thread that writes and syncs, and does nothing else, so it needs the interpreter's lock for microseconds.
 
     The first failure ends the logs, which stay readable as far as they go, and is kept in `error`.
     """
@@ -63,17 +66,22 @@ class Disk:
             self.error = self.error or "the disk does not answer"
 
     def _drain(self) -> None:
-        while (batch := self._queue.get()) and self._write(batch):
-            pass
+        for count, batch in enumerate(iter(self._queue.get, None), 1):
+            # A disk that is behind catches up before it syncs again.
+            if not self._write(batch, sync=count % SYNC_EVERY == 0 and self._queue.empty()):
+                break
+        self._write([b""] * len(self._files), sync=True)
         for file in self._files:
             with contextlib.suppress(OSError):
                 file.close()
 
-    def _write(self, batch: list[bytes]) -> bool:
+    def _write(self, batch: list[bytes], sync: bool = False) -> bool:
         try:
             for file, data in zip(self._files, batch, strict=True):
                 while data:
                     data = data[file.write(data) :]
+                if sync:
+                    os.fsync(file.fileno())
         except OSError as error:
             self.error = error.strerror or str(error)
             return False

@@ -2,6 +2,7 @@ import dataclasses
 import errno
 import io
 import json
+import os
 import shutil
 import threading
 
@@ -19,6 +20,7 @@ from onboard.log.reader import FlightLog, find_logs, read_tlog
 from onboard.log.replay import replay
 from onboard.log.schemas import TICK
 from sitl.bundles import open_bundle
+from tests.processes import until
 from tests.sitl.flights import flight
 
 
@@ -127,6 +129,19 @@ def test_a_disk_that_hangs_blocks_nothing_and_fills_no_memory(tmp_path, monkeypa
     hung.close()
     assert hung.error == "the disk does not keep up"
     assert (tmp_path / "log").stat().st_size - disk.MAX_BACKLOG in (0, 1)
+
+
+def test_what_is_written_is_synced_as_it_goes_and_at_the_end(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_size))
+    log = disk.Disk([tmp_path / "log"])
+    for _ in range(disk.SYNC_EVERY):
+        log.buffers[0].write(b"x")
+        log.hand_over()
+    assert until(lambda: synced) == [disk.SYNC_EVERY]
+    log.buffers[0].write(b"x")
+    log.close()
+    assert synced == [disk.SYNC_EVERY, disk.SYNC_EVERY + 1]
 
 
 def test_a_kill_loses_at_most_a_second(tmp_path):
