@@ -11,6 +11,7 @@ import torch
 
 from onboard.core.layout import DOWN, TIME, V_DOWN, V_NORTH
 from onboard.shadow.settings import Station
+from sitl.evaluation.statistics import mean_interval
 from sitl.game.reports import VELOCITY_NOISE_PER_S
 from sitl.shadow.intruders import draw_path
 from sitl.shadow.world import REPORT_DELAY_S, Conditions
@@ -71,7 +72,7 @@ def main():
     with torch.no_grad():
         unseen, fitted = squares(*paths(400, 1)).mean(1).numpy(), squares(inputs[:100_000], offsets[:100_000]).mean(0)
     for ahead_s, column, square in zip(AHEAD_S, unseen.T, fitted.tolist(), strict=True):
-        low, rms, high = np.sqrt(column.mean() + np.array([-1.96, 0, 1.96]) * column.std() / math.sqrt(len(column)))
+        rms, low, high = np.sqrt([column.mean(), *mean_interval(column)])
         print(f"{ahead_s} s ahead: {rms:.1f} m RMS ({low:.1f} to {high:.1f}); {math.sqrt(square):.1f} m as fitted")
 
 

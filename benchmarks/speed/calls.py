@@ -16,7 +16,8 @@ import threading
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.inputs import SKYHERD, free_port
+from benchmarks.speed.inputs import SKYHERD
+from tests.processes import free_port
 
 
 def command(arguments):

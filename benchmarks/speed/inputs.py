@@ -13,13 +13,9 @@ from pathlib import Path
 
 import tomli_w
 
+from tests.processes import free_port
+
 SKYHERD = [sys.executable, "-m", "skyherd"]
-
-
-def free_port():
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Inputs:
