@@ -1,20 +1,37 @@
 import pytest
 import torch
 
+from tests.trainer.other_device import DEVICE, OtherDevice
 from trainer.learn import checkpoint
+from trainer.tasks import train
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+every_task = pytest.mark.parametrize(
+    "task", [("control",), ("pursuit",), ("shadow",), ("maneuver", "--refine")], ids=" ".join
+)
 
 
 def actor(run):
     return torch.cat([value.flatten() for value in checkpoint.actor_weights(checkpoint.load(run)).values()])
 
 
+@every_task
+@pytest.mark.filterwarnings("ignore:.*non-meta parameter")
+def test_a_learner_on_a_second_device_mixes_no_tensors_and_learns_the_same(cli, tmp_path, monkeypatch, task):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)  # no bfloat16
+    command, usual = ("train", *task, "--steps", 1000, "--processes", 1, "--out"), train.train
+    cli(*command, tmp_path / "cpu")
+    monkeypatch.setattr(train, "train", lambda *given: usual(*given[:4], DEVICE.type, 1))
+    with OtherDevice(monkeypatch):
+        cli(*command, tmp_path / "other")
+    assert torch.allclose(actor(tmp_path / "cpu"), actor(tmp_path / "other"), atol=1e-4)
+
+
 @gpu
-@pytest.mark.parametrize("task", [("control",), ("pursuit",), ("maneuver", "--refine")], ids=" ".join)
+@every_task
 def test_a_gpu_learns_what_the_cpu_does(cli, tmp_path, monkeypatch, task):
     """From one seed both meet the same rollouts at first, so they differ only by rounding."""
-    monkeypatch.setattr(torch.cpu, "get_capabilities", dict, raising=False)  # no bfloat16
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)  # no bfloat16
     runs = {"cpu": ("cpu", 0), "gpu": ("cuda", 0), "other": ("cuda", 1)}
     for name, (device, seed) in runs.items():
         cli(
