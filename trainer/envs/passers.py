@@ -9,11 +9,13 @@ from onboard.core.geometry import GRAVITY, closest_approach, minus, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, DOWN, LOAD, ROLL, STATE_SIZE, V_DOWN, V_EAST, V_NORTH, Bools, Floats, Ints
 from onboard.observation.conflict import HORIZON
+from onboard.safety.traffic import ahead
 from sitl.fleet.arcs import Plane, arc
 from sitl.game.reports import Reports
 
 SLOT = 2
 _UNSEEN_S = 1.0  # between two passers, so that the second is a new track
+_WARNING_S, _ROOM = 4.0, 3.0  # a passer appears at least this long, and this many separations, from us
 _SCATTER = np.array([1.5, 1.5, 0.7])  # of where a passer meets our present turn, in separations
 
 
@@ -66,9 +68,15 @@ class WithPasser(Reports):
 
 @kernel
 def _watch(states: Floats, flying: Bools, least_m: float, line: Floats, too_close: Bools) -> None:
-    """`line` goes from us to the passer, as they were at the last report; NaN without one."""
+    """`line` goes from us to the passer, as they were at the last report; NaN without one.
+
+    A passer that is due waits while it is, or soon would be, so near that no pilot could keep clear of it.
+    """
     for game in range(len(line)):
         now = minus(triple(states[game, SLOT], 0), triple(states[game, 0], 0))
+        if flying[game, SLOT] and math.isnan(line[game, 0]):
+            closing = minus(triple(states[game, SLOT], V_NORTH), triple(states[game, 0], V_NORTH))
+            flying[game, SLOT] = closest_approach(now, ahead(now, closing, _WARNING_S)) > _ROOM * least_m
         if flying[game, SLOT]:
             too_close[game] |= closest_approach(triple(line[game], 0), now) < least_m
             line[game] = now
