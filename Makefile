@@ -23,8 +23,7 @@ lint: .venv/.dev
 # Train the shipped bundle again, from nothing.
 bundle: .venv/.dev
 	$(BIN)/skyherd train all
-	$(BIN)/skyherd train maneuver --refine --bundle runs/all/bundle --out runs/refined
-	$(BIN)/skyherd export runs/refined --out sitl/bundles/game --force
+	$(BIN)/skyherd export runs/all --out sitl/bundles/game --force
 
 # Over the controller that the shipped pursuit bundle holds.
 pursuit-bundle: .venv/.dev

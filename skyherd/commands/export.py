@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skyherd.commands.train import PARTS
 from skyherd.options import Json
 from skyherd.output import show
 
@@ -17,5 +18,7 @@ def export(
 ) -> None:
     """Export a run as an ONNX bundle, checked against PyTorch."""
     from export.bundle import export_run
+    from trainer.learn.checkpoint import FILE
 
-    show(export_run(run / "maneuver" if (run / "maneuver").is_dir() else run, out, force), json)
+    policies = [run / part for part in PARTS[1:] if (run / part / FILE).is_file()]
+    show(export_run([run, *policies][-1], out, force), json)

@@ -12,13 +12,14 @@ from skyherd.output import show
 
 TaskName = Literal["control", "maneuver", "pursuit", "shadow", "cooperative", "all"]
 
+PARTS = ("control", "maneuver", "refined")  # the runs in the folder of `train all`, in order
 _CONTROL_SHARE = 0.25  # of the minutes of `train all`
 _UNRECORDED = ("task", "out", "processes", "json")  # options that do not change what is learned
 
 
 def train(
     context: typer.Context,
-    task: Annotated[TaskName, typer.Argument(help="`all` trains `control` and `maneuver`, and exports them.")],
+    task: Annotated[TaskName, typer.Argument(help="`all` trains and exports both layers of the game.")],
     minutes: Annotated[float | None, typer.Option(help="Spend this much CPU time, in place of a set of steps.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Spend this many steps. A seed then repeats.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder; runs/TASK by default. A run resumes.")] = None,
@@ -78,7 +79,7 @@ def train(
         recipe = Recipe(*usual, stick_lag_s=stick_lag, adaptive_speed=adaptive_speed or None)
         return run(recipe, into, command, None, device, processes)
 
-    def policy(name: str, into: Path, share: float, under: Path | None) -> dict[str, Any]:
+    def policy(name: str, into: Path, share: float, under: Path | None, refine: bool = False) -> dict[str, Any]:
         frozen = open_bundle(under, TASKS[name].kind or "game")
         budget, sha256 = (minutes and minutes * share, steps), frozen.manifest.control.sha256
         start = frozen.manifest.maneuver if refine and frozen.manifest.task == "game" else None
@@ -89,19 +90,25 @@ def train(
         recipe = Recipe(*usual, controller=sha256, modes=modes, nose_weight=nose_weight, refines=refines)
         return run(recipe, into, command, frozen, device, processes)
 
+    def exported(part: Path) -> Path:
+        export_run(part, part / "bundle", replace=True)
+        return part / "bundle"
+
     if task == "control":
         result = control(folder, 1.0, masks)
     elif task == "cooperative":
         recipe = Recipe(task, load_aircraft("f16"), seed, minutes, steps, masks)
         result = run(recipe, folder, command, None, device, processes)
     elif task != "all":
-        result = policy(task, folder, 1.0, bundle)
+        result = policy(task, folder, 1.0, bundle, refine)
     else:
-        first = control(folder / "control", _CONTROL_SHARE, ())
-        export_run(folder / "control", folder / "control" / "bundle", replace=True)
-        second = policy("maneuver", folder / "maneuver", 1 - _CONTROL_SHARE, folder / "control" / "bundle")
-        result = export_run(folder / "maneuver", folder / "bundle", replace=True)
-        result |= {key: first[key] + second[key] for key in first if key != "run"} | {"run": str(folder)}
+        first, second, third = (folder / part for part in PARTS)
+        runs = [control(first, _CONTROL_SHARE, ())]
+        runs.append(policy("maneuver", second, 1 - _CONTROL_SHARE, exported(first)))
+        if not (minutes or steps):  # among traffic, a policy that had a smaller budget may unlearn the duel
+            runs.append(policy("maneuver", third, 1.0, exported(second), refine=True))
+        result = export_run(Path(runs[-1]["run"]), folder / "bundle", replace=True)
+        result |= {key: sum(each[key] for each in runs) for key in runs[0] if key != "run"} | {"run": str(folder)}
     show(result, json)
 
 

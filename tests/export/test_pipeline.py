@@ -2,11 +2,14 @@
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from export.graphs import compare, to_onnx
 from onboard.inference.bundle import load_bundle
 from onboard.observation.maneuver import maneuver_features
+from trainer.learn import checkpoint
 from trainer.learn.networks import RecurrentActor
+from trainer.tasks import train
 
 
 def test_train_export_and_fly(cli, tmp_path):
@@ -31,6 +34,17 @@ def test_train_export_and_fly(cli, tmp_path):
     assert "add --force" in cli("export", run, "--out", out, refused=True)
     assert "is not a bundle" in cli("export", run, "--out", tmp_path / "flight", "--force", refused=True)
     assert "only a controller" in cli("evaluate", "duel", "--bundle", run / "control" / "bundle", refused=True)
+
+
+def test_a_run_with_the_whole_budget_ends_by_refining_its_policy(cli, tmp_path, monkeypatch):
+    usual = train.train
+    monkeypatch.setattr(train, "train", lambda recipe, *more: usual(replace(recipe, steps=1), *more))
+    trained = cli("train", "all", "--processes", 1, "--out", tmp_path)
+    cli("export", tmp_path, "--out", tmp_path / "again")
+    before, after, again = (load_bundle(tmp_path / each).manifest for each in ("maneuver/bundle", "bundle", "again"))
+    assert checkpoint.load(tmp_path / "refined")["identity"]["refines"] == before.maneuver.sha256
+    assert before.maneuver.sha256 != after.maneuver.sha256 == again.maneuver.sha256
+    assert trained["steps"] == sum(layer.training.steps for layer in (after.control, before.maneuver, after.maneuver))
 
 
 def test_the_comparison_sees_an_error_that_only_the_memory_carries(f16):

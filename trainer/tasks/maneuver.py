@@ -47,7 +47,7 @@ _FREE = replace(
 _RELEARN = replace(_FREE, learning_rate=(6e-4, 3e-4), regulariser=(0.006, 0.002))
 _TRUE = replace(_FREE, steps=512, epochs=3, learning_rate=(2e-4, 5e-5), regulariser=(0.002, 0.001))
 # At the usual stakes a close fight would cost more than its win pays, and the policy would learn to draw.
-_WARY: dict[str, Any] = {"recovery": -0.4, "conflict": -0.03, "stakes": 3.0, "hold": 2}
+_WARY: dict[str, Any] = {"recovery": -0.4, "conflict": -0.03, "stakes": 6.0, "hold": 2}
 
 
 def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> tuple[Learner, list[Stage]]:
@@ -69,8 +69,8 @@ def plan(recipe: Recipe, device: torch.device, controller: Bundle, run: Run) -> 
     ]
     if recipe.refines:
         stages = [
-            Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 10_000_000, 0.64),
-            Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 250_000, 0.26),
+            Stage("Among traffic, point mass", partial(point_mass, selves=100, **_WARY), _RELEARN, 5_000_000, 0.64),
+            Stage("Among traffic, JSBSim", partial(jsbsim, selves=7, **_WARY), _TRUE, 200_000, 0.26),
         ]
         inherit(learner.actor, controller)
         learner.optimiser.param_groups[0]["lr"] = _FIRST_RATE
