@@ -34,7 +34,7 @@ def _precise_last(layers: nn.Sequential, values: Tensor) -> Tensor:
     """Hidden layers may run in bfloat16, whose errors average out. An output needs more digits than that has."""
     *hidden, last = layers
     # On more axes than two a layer's output is a view, and a ReLU in place then copies its gradient twice.
-    rows = values.flatten(0, -2)
+    rows: Tensor = values.flatten(0, -2)
     for layer in hidden:
         rows = layer.forward(rows)
     if rows.dtype == torch.float32:

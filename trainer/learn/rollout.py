@@ -83,7 +83,7 @@ class Collector:
         observation, fresh = torch.from_numpy(env.observation[None]), torch.from_numpy(env.fresh[None])
         seen, taken, memories = [], [], []
         # JSBSim flushes the processor's cache at every step, so each PyTorch call here is dear.
-        for step, draw in enumerate([*draws.split(1), None]):
+        for step, draw in enumerate([*draws.tensor_split(request.steps), None]):
             inputs = actor.normalise.forward(observation)
             seen.append((inputs, env.hints.copy(), env.terminated | env.truncated | env.boundary))
             if draw is None:
