@@ -42,7 +42,7 @@ def _precise_last(layers: nn.Sequential, values: Tensor) -> Tensor:
     else:
         with torch.autocast("cpu", enabled=False):
             rows = last.forward(rows.float())
-    return rows.view(*values.shape[:-1], rows.shape[-1])
+    return torch.unflatten(rows, 0, values.shape[:-1])
 
 
 class Normaliser(nn.Module):
