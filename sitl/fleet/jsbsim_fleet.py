@@ -27,7 +27,7 @@ from onboard.core.layout import (
     Ints,
 )
 from sitl.airframes import RATE_HZ, Model
-from sitl.fleet.model_files import aircraft_folder
+from sitl.fleet.model_files import aircraft_folder, root_folder
 
 FOOT_M = 0.3048
 # Every fleet flies about latitude and longitude zero, where these are the WGS84 radii of curvature.
@@ -85,7 +85,7 @@ class _Plane:
     def __init__(self, model: Model, folder: str, log: _Errors, writable: list[str]) -> None:
         """The first of a fleet fills `writable` for the rest."""
         try:
-            self.fdm = fdm = jsbsim.FGFDMExec(model.root)
+            self.fdm = fdm = jsbsim.FGFDMExec(root_folder(model))
             fdm.set_dt(1 / RATE_HZ)  # actuators and filters keep the step that they are loaded with
             fdm.set_aircraft_path(folder)
             loaded = fdm.load_model(model.model)

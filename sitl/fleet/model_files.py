@@ -15,10 +15,15 @@ from sitl.fleet.lean_f16 import make_lean
 _GEAR_UP = {"gear/gear-cmd-norm": 0, "gear/gear-pos-norm": 0}
 
 
+def root_folder(model: Model) -> str:
+    """JSBSim's own aircraft are in its package, which its `get_default_root_dir` finds only in `site-packages`."""
+    return model.root or str(Path(jsbsim.__file__).parent)
+
+
 @contextmanager
 def aircraft_folder(model: Model) -> Iterator[str]:
     """The folder from which to load `model`, for as long as the context lasts."""
-    folder = Path(model.root or jsbsim.get_default_root_dir(), "aircraft")
+    folder = Path(root_folder(model), "aircraft")
     file = folder / model.model / f"{model.model}.xml"
     try:
         tree = ElementTree.parse(file)

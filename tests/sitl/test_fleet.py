@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import jsbsim
@@ -77,6 +80,13 @@ def test_an_airframe_file_finds_its_jsbsim_folder_beside_itself(tmp_path):
     aircraft = load_aircraft(str(tmp_path / "plane.toml"))
     start = cruise_state(aircraft, 0.0)
     assert (flown(Fleet(aircraft.jsbsim, 1), start) == flown(Fleet(load_aircraft("C172P").jsbsim, 1), start)).all()
+
+
+def test_jsbsim_may_be_installed_outside_site_packages(tmp_path):
+    shutil.copytree(Path(jsbsim.__file__).parent, tmp_path / "jsbsim")
+    elsewhere = f"import sys, site; sys.path.insert(0, {str(tmp_path)!r}); site.getsitepackages = list"
+    flight = "from sitl.airframes import Model; from sitl.fleet.jsbsim_fleet import Fleet; Fleet(Model('f16'), 1)"
+    subprocess.run([sys.executable, "-c", f"{elsewhere}; {flight}"], check=True)
 
 
 def test_the_lean_f16_flies_as_the_whole_one_to_the_last_bit(f16, monkeypatch):
