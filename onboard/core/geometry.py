@@ -33,6 +33,11 @@ def minus(a: Vector, b: Vector) -> Vector:
 
 
 @kernel
+def ahead(point: Vector, rate: Vector, time: float) -> Vector:
+    return point[0] + time * rate[0], point[1] + time * rate[1], point[2] + time * rate[2]
+
+
+@kernel
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 

@@ -7,6 +7,7 @@ from onboard.core.airframe import Record
 from onboard.core.geometry import (
     GRAVITY,
     Vector,
+    ahead,
     body_axes,
     clamp,
     closest_approach,
@@ -31,16 +32,7 @@ from onboard.safety.escape import (
 )
 from onboard.safety.events import CEILING, FAST, FENCE, FLOOR, SEPARATION, SLOW, STEEP
 from onboard.safety.fence import clearance
-from onboard.safety.traffic import (
-    SIDE,
-    SIDE_STEP,
-    STEPS,
-    STRAIGHT,
-    TURNING,
-    ahead,
-    separation_margin,
-    step_length,
-)
+from onboard.safety.traffic import SIDE, SIDE_STEP, STEPS, STRAIGHT, TURNING, separation_margin, step_length
 
 _MAX_STEPS = 96
 _AMPLE = 2.5  # margins of room beyond which more is worth nothing

@@ -3,7 +3,7 @@
 import math
 
 from onboard.core.airframe import Record
-from onboard.core.geometry import GRAVITY, Vector, clamp, closest_approach, dot, minus, norm, triple
+from onboard.core.geometry import GRAVITY, Vector, ahead, clamp, closest_approach, dot, minus, norm, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import A_NORTH, NORTH, V_NORTH, Floats
 from onboard.safety.events import HAND_BACK
@@ -15,11 +15,6 @@ STEPS = 12  # of the look-ahead at traffic: one while the policy still flies, th
 STRAIGHT, TURNING = 0, 3
 SIDE, SIDE_STEP, MISS, OVER = 0, 3, 4, 5
 THREAT_SHAPE = (STEPS + 2, 6)
-
-
-@kernel
-def ahead(point: Vector, rate: Vector, time: float) -> Vector:
-    return point[0] + time * rate[0], point[1] + time * rate[1], point[2] + time * rate[2]
 
 
 @kernel

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from onboard.core.airframe import Airframe
-from onboard.core.geometry import GRAVITY, closest_approach, minus, triple
+from onboard.core.geometry import GRAVITY, ahead, closest_approach, minus, triple
 from onboard.core.jit import kernel
 from onboard.core.layout import AIRSPEED, DOWN, LOAD, ROLL, STATE_SIZE, V_DOWN, V_EAST, V_NORTH, Bools, Floats, Ints
 from onboard.observation.conflict import HORIZON
-from onboard.safety.traffic import ahead
 from sitl.fleet.arcs import Plane, arc
 from sitl.game.reports import Reports
 
