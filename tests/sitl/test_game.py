@@ -9,7 +9,7 @@ from onboard.core import layout as L
 from sitl.evaluation.games import Fixture, evaluate_games, play
 from sitl.evaluation.statistics import SHARE, mean_interval, share_interval
 from sitl.evaluation.workers import Workers
-from sitl.game.match import Team
+from sitl.game.match import Match, Team, make_side
 from sitl.game.opponents import Rule
 from sitl.game.reports import Reports
 from sitl.game.rules import Fate, Referee
@@ -102,6 +102,19 @@ def test_a_game_does_not_depend_on_its_batch(shipped):
     team = Team(shipped, 2, make_allocator("default", shipped.manifest.airframe))
     fixture = Fixture(team, team, duration_s=60)
     assert play(fixture, [7, 8]).min_separation_m[1] == play(fixture, [9, 10, 8]).min_separation_m[2]
+
+
+def test_neither_side_is_favoured_but_by_its_start(shipped):
+    """Through the merge and the first captures, two equal teams that change places fly the same game."""
+    team, games = Team(shipped, 3, make_allocator("nearest", shipped.manifest.airframe)), np.arange(2)
+    match = Match(shipped.manifest, *(make_side(team, 3, 2, seed) for seed in games), "simple")
+    starts = head_on(shipped.manifest.airframe, 3, 3, 0)
+    match.reset(games, np.array([starts, np.roll(starts, 3, 0)]))
+    while not match.referee.over().any():
+        match.sense()
+        match.advance()
+    np.testing.assert_allclose(match.states[0], np.roll(match.states[1], 3, 0), atol=1e-3)
+    assert match.referee.outcome().tolist() in ([1, -1], [-1, 1])
 
 
 def test_intervals():
