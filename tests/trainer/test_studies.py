@@ -5,9 +5,11 @@ from typing import get_args
 
 import pytest
 
+from onboard.core.errors import UserError
 from skyherd.commands.study import Name
 from tests.processes import skyherd
-from trainer.studies import contests
+from trainer.learn import checkpoint
+from trainer.studies import contests, costs
 from trainer.studies.catalogue import STUDIES
 
 FIGURES = {
@@ -96,6 +98,30 @@ def test_a_killed_study_resumes_to_the_same_figures(study, start_cli, flown, tmp
     resumed = study("beta", *options, out=tmp_path / "killed")
     assert kept and len(flown) <= 2 * (6 - len(kept))
     assert resumed["figures"] == study("beta", *options, out=tmp_path / "whole")["figures"]
+
+
+def test_a_timing_resumes_and_once_whole_is_measured_again(study, monkeypatch):
+    times = iter([1.0, None, 3.0, 10.0, 20.0])
+
+    def timed(rows, job):
+        if (time_us := next(times)) is None:
+            raise UserError("cut short")
+        return {"default": time_us}
+
+    monkeypatch.setattr(costs, "_time_decisions", timed)
+    study("decision-time", "--only", "default", refused=True)
+    assert [study("decision-time", "--only", "default")["figures"][0]["value"] for _ in range(2)] == [2.0, 15.0]
+
+
+@pytest.mark.parametrize(("name", "row"), [("learning", "mappo*"), ("pursuit-k", "k 0.5")])
+def test_a_baseline_is_not_reused_for_another_point_mass(study, tmp_path, name, row):
+    first = study(name, "--only", row)["figures"]
+    (fitted,) = (tmp_path / "runs").glob("*point-mass*")
+    other = checkpoint.load(fitted)
+    other["extras"]["response"]["outputs"] *= 1.01
+    checkpoint.save(tmp_path / "other", other)
+    assert "another point mass" in study(name, "--only", row, "--point-mass", tmp_path / "other", refused=True)
+    assert study(name, "--only", row, "--point-mass", fitted)["figures"] == first
 
 
 def test_a_study_without_baselines_needs_no_pytorch(tmp_path):

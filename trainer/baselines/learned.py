@@ -1,6 +1,5 @@
 """Flying a baseline in a game."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +16,7 @@ from trainer.learn import checkpoint
 
 
 def weights_hash(baseline: Baseline | Contender, runs: Path) -> str:
-    weights = checkpoint.load(baseline.folder(runs))["learner"].values()
-    return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in weights)).hexdigest()
+    return checkpoint.fingerprint(checkpoint.load(baseline.folder(runs))["learner"])
 
 
 class Learned(Agents):

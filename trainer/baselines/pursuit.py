@@ -26,7 +26,7 @@ from trainer.learn.loop import SHARDS, Run, Stage
 from trainer.learn.networks import ChoiceActor, Critic
 from trainer.learn.ppo import Learner
 from trainer.tasks.pursuit import ACTOR_WIDTHS, CRITIC_WIDTHS, HELD, HOLD, POINT_MASS_GAMES
-from trainer.tasks.response import GAMES, Response
+from trainer.tasks.response import GAMES, Response, keep_to
 
 _TUNING = {
     "ppo": HELD,
@@ -71,6 +71,8 @@ def train_contender(bundle: Bundle, response: Response | None, runs: Path, conte
         make_env = partial(TrackingEnv, bundle, games, respond=response.respond, hold=HOLD, **weighted)
     stage = Stage(contender.method, make_env, tuning, contender.steps or 1)
     with closing(Run(contender.folder(runs), msgspec.to_builtins(contender))) as run:
+        if response is not None and contender.method != "surfaces":
+            keep_to(run, response)
         run.train(contender.untrained(bundle), [stage], 1.0, contender.minutes, 1)
     return vars(run.tally)
 

@@ -22,7 +22,7 @@ from trainer.learn.loop import Run, Stage
 from trainer.learn.networks import Critic, RecurrentActor
 from trainer.learn.ppo import Learner, Tuning
 from trainer.tasks import pursuit
-from trainer.tasks.response import Response, fit, record
+from trainer.tasks.response import Response, fit, keep_to, record
 
 _MAPPO = Tuning(
     steps=32,
@@ -85,5 +85,7 @@ def train_baseline(bundle: Bundle, response: Response | None, runs: Path, baseli
     make_env = partial(TeamEnv, bundle, baseline, games, respond)
     stage = Stage(baseline.method, make_env, _TUNING[baseline.method], baseline.steps or 1)
     with closing(Run(baseline.folder(runs), msgspec.to_builtins(baseline))) as run:
+        if response is not None and baseline.method != "flat":
+            keep_to(run, response)
         run.train(learner, [stage], 1.0, baseline.minutes, 1)
     return vars(run.tally)

@@ -1,5 +1,6 @@
 """A run's checkpoint: tensors and plain data, written whole or not at all."""
 
+import hashlib
 import io
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,10 @@ def save(run: Path, contents: dict[str, Any]) -> None:
 
 def actor_weights(contents: dict[str, Any]) -> dict[str, Any]:
     return {key.removeprefix("actor."): value for key, value in contents["learner"].items() if key.startswith("actor.")}
+
+
+def fingerprint(weights: dict[str, Any]) -> str:
+    return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in weights.values())).hexdigest()
 
 
 def load(run: Path) -> dict[str, Any]:

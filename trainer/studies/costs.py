@@ -17,7 +17,7 @@ from sitl.evaluation.statistics import NON_NEGATIVE
 from sitl.evaluation.workers import Workers, chunks
 from trainer.studies.contests import NEAREST_FIRST
 from trainer.studies.entrants import Entrant
-from trainer.studies.store import remembered
+from trainer.studies.store import job_file, remembered
 from trainer.studies.study import Findings, Study, mean_figure
 
 _LONGEST_S = 80.0  # the lines meet after 54 s
@@ -57,6 +57,7 @@ def scale(study: Study) -> Findings:
 
 
 def _measure(study: Study, teams: list[tuple[int, int]], work: Any, what: object) -> dict[str, list[Costs]]:
+    """A time depends on the machine and its load, so jobs are kept only until the study is whole."""
     jobs, duration_s = [], min(study.duration_s, _LONGEST_S)
     for size, against in teams:
         (ours, us), (theirs, them) = Entrant("default").team(study, size), NEAREST_FIRST.team(study, against)
@@ -64,7 +65,10 @@ def _measure(study: Study, teams: list[tuple[int, int]], work: Any, what: object
         jobs += [
             ([what, us, them, duration_s, seeds], (fixture, seeds)) for seeds in chunks(study.seed, study.games, 1)
         ]
-    results = iter(remembered(study.out, Workers(1), work, Costs, jobs, "Measuring"))
+    unfinished = study.out / "unfinished"
+    results = iter(remembered(unfinished, Workers(1), work, Costs, jobs, "Measuring"))
+    for identity, _ in jobs:
+        job_file(unfinished, identity).unlink(missing_ok=True)
     return {f"{size}v{against}": [next(results) for _ in range(study.games)] for size, against in teams}
 
 

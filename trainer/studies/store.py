@@ -26,11 +26,15 @@ def digest(data: Any) -> str:
     return hashlib.sha256(encode(data)).hexdigest()[:24]
 
 
+def job_file(out: Path, identity: Any) -> Path:
+    return out / "jobs" / f"{digest(identity)}.json"
+
+
 def remembered(
     out: Path, workers: Workers, work: Callable[[J], R], kind: type[R], jobs: Sequence[tuple[Any, J]], description: str
 ) -> list[R]:
     """`work(job)` for each (identity, job). An identity is plain data that holds all that the result depends on."""
-    paths = [out / "jobs" / f"{digest(identity)}.json" for identity, _ in jobs]
+    paths = [job_file(out, identity) for identity, _ in jobs]
     missing = list({path: job for path, job in zip(paths, jobs, strict=True) if not path.exists()}.items())
     for index, result in workers.completed(work, [job for _, (_, job) in missing], description):
         path, (identity, _) = missing[index]

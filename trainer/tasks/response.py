@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from onboard.core.errors import UserError
 from onboard.core.layout import Floats32
 from onboard.guidance.actions import CHOICES
 from onboard.inference.bundle import Bundle
@@ -14,6 +15,8 @@ from onboard.pilot.pilot import Pilot
 from sitl.fleet.point_mass import RESPONSE_SIZE, Situations, responses
 from sitl.game.match import Match, Side
 from trainer.envs.duel import DuelEnv
+from trainer.learn import checkpoint
+from trainer.learn.loop import Run
 from trainer.learn.networks import WIDTH, mlp
 
 GAMES = 24
@@ -48,6 +51,13 @@ class Response(nn.Module):
     def respond(self, situation: Floats32) -> Floats32:
         response: Floats32 = self(torch.from_numpy(situation)).numpy()
         return response
+
+
+def keep_to(run: Run, response: Response) -> None:
+    """A run that borrows its point mass resumes, and is reused, only on the same one."""
+    fingerprint = checkpoint.fingerprint(response.state_dict())
+    if run.extras.setdefault("point_mass", fingerprint) != fingerprint:
+        raise UserError(f"{run.folder} holds a run on another point mass: give the same --point-mass, or change --out")
 
 
 class _Recorder:
