@@ -94,6 +94,15 @@ def test_a_flight_opens_whole_and_gives_a_replay_and_a_report(cli, tmp_path, rel
         assert {row["aircraft"] for row in csv.DictReader(file)} == names
 
 
+def test_a_study_keeps_games_that_all_began_at_one_end_and_does_not_count_them(cli, tmp_path):
+    (job,) = shutil.copytree(STORED / "0.4.0/jobs", tmp_path / "jobs").iterdir()
+    then = job.read_bytes()
+    cli("study", "sizes", "--quick", "--only", "default", "--processes", 1, "--out", tmp_path)
+    (flown,) = set(job.parent.iterdir()) - {job}
+    assert job.read_bytes() == then
+    assert [part for part in settings.read(flown)["job"] if part != "from either end"] == settings.read(job)["job"]
+
+
 def test_the_command_that_trained_a_controller_resumes_it(cli, tmp_path):
     assert cli("train", "control", "--steps", 1000, "--out", stored_run("0.2.0", tmp_path))["steps"] == 16_384
 

@@ -12,7 +12,7 @@ from sitl.evaluation.workers import Workers, chunks
 from sitl.game.match import Match, Team, make_side
 from sitl.game.plant import JSBSimPlant
 from sitl.game.rules import Fate, Variant
-from sitl.game.starts import head_on
+from sitl.game.starts import from_either_end
 
 GAME_S = 600.0
 _AIRCRAFT_PER_JOB = 48  # more of JSBSim's executives than this do not fit a processor's cache
@@ -47,7 +47,7 @@ def start(fixture: Fixture, seeds: list[int]) -> Match:
     ours = make_side(fixture.ours, fixture.theirs.size, games, 2 * seeds[0], measure=True)
     theirs = make_side(fixture.theirs, fixture.ours.size, games, 2 * seeds[0] + 1)
     match = Match(manifest, ours, theirs, fixture.variant)
-    starts = [head_on(manifest.airframe, ours.size, theirs.size, seed) for seed in seeds]
+    starts = [from_either_end(manifest.airframe, ours.size, theirs.size, seed) for seed in seeds]
     match.reset(np.arange(games), np.array(starts))
     return match
 

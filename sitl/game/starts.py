@@ -28,3 +28,15 @@ def head_on(airframe: Airframe, ours: int, theirs: int, seed: int | np.random.Ge
         starts[index, YAW] = rng.normal(0.0 if side < 0 else math.pi, 0.1) % math.tau
     starts[:, AIRSPEED] = performance.cruise_mps
     return starts
+
+
+def from_either_end(airframe: Airframe, ours: int, theirs: int, seed: int) -> Floats:
+    """`head_on`, turned about for an odd seed, so that a series of games gives each side each end.
+
+    The ends differ: when two aircraft meet head-on at one height, their monitors send the northbound one over.
+    """
+    starts = head_on(airframe, ours, theirs, seed)
+    if seed % 2:
+        starts[:, [NORTH, EAST]] *= -1
+        starts[:, YAW] = (starts[:, YAW] + math.pi) % math.tau
+    return starts

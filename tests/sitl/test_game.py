@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 from onboard.allocation.allocators import make_allocator
 from onboard.core import layout as L
-from sitl.evaluation.games import Fixture, evaluate_games, play
+from sitl.evaluation.games import Fixture, evaluate_games, jobs_of, play, start
 from sitl.evaluation.statistics import SHARE, mean_interval, share_interval
 from sitl.evaluation.workers import Workers
 from sitl.game.match import Match, Team, make_side
@@ -77,6 +77,17 @@ def test_starts_are_the_specified_ones(f16):
     assert starts[..., :3].mean(0) == pytest.approx(np.array(centres), abs=130)
     assert starts[..., :3].std(0).mean(0) == pytest.approx([800, 600, 300], rel=0.06)
     assert starts[:, 2:, L.YAW].std() == pytest.approx(0.1, rel=0.1)
+
+
+def test_a_series_gives_each_side_each_end(shipped):
+    nearest, airframe = make_allocator("nearest", shipped.manifest.airframe), shipped.manifest.airframe
+    fixture = Fixture(Team(shipped, 2, nearest), Team(shipped, 3, nearest))
+    (seeds,) = jobs_of(fixture, 4, 9)
+    states = start(fixture, seeds).states
+    assert np.sign(states[..., L.NORTH]).tolist() == 2 * [[-1, -1, 1, 1, 1], [1, 1, -1, -1, -1]]
+    drawn = head_on(airframe, 2, 3, seeds[1])
+    assert states[1, :, :3] == pytest.approx(drawn[:, :3] * [-1, -1, 1], abs=5)
+    assert np.exp(1j * states[1, :, L.YAW]) == pytest.approx(-np.exp(1j * drawn[:, L.YAW]), abs=1e-3)
 
 
 def test_reports_are_as_late_lossy_and_noisy_as_asked():

@@ -57,7 +57,7 @@ def _jobs(study: Study, contest: Contest, size: int) -> list[tuple[Any, tuple[Fi
     for training in range(study.training_seeds):
         (ours, us), (theirs, them) = (side.team(study, size, training) for side in (contest.ours, contest.theirs))
         rules = (contest.variant, study.duration_s)
-        fixtures.append(([us, them, *rules], Fixture(ours, theirs, *rules)))
+        fixtures.append(([us, them, *rules, "from either end"], Fixture(ours, theirs, *rules)))
     jobs = []
     for index, seeds in enumerate(jobs_of(fixtures[0][1], study.games, study.seed)):
         identity, fixture = fixtures[index % len(fixtures)]
