@@ -103,7 +103,7 @@ def race(explainer, cases):
             run(rows, head)
         began = time.process_time()
         values = [run(rows, head) for rows, *head in cases]
-        return 1e3 * (time.process_time() - began) / len(cases), np.mean(list(map(error, values, truths)))
+        return 1e3 * (time.process_time() - began) / len(cases), np.mean(list(map(error, values, truths, strict=True)))
 
     reference = ours(40 * PAIRS)
     truths = [reference(rows, head) for rows, *head in cases]

@@ -6,6 +6,8 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from onboard.core.errors import UserError
 
 _GLIBC_MINORS = range(17, 32)  # so that the image runs on glibc 2.31 and later
@@ -17,11 +19,16 @@ def requirements() -> list[str]:
 
 
 def download(arch: str, python: str, source: Path | None, folder: Path) -> list[Path]:
-    """With pip, from its usual index or else from the wheels in `source`."""
+    """With pip, from its usual index or else from the wheels in `source`.
+
+    Where the installed version of a library has dropped `python`, pip takes the newest that has not.
+    """
     platforms = [f"manylinux2014_{arch}", *(f"manylinux_2_{minor}_{arch}" for minor in _GLIBC_MINORS)]
-    installed = {each.name: each.version for each in reversed(list(metadata.distributions()))}
+    installed = {each.name: each for each in reversed(list(metadata.distributions())) if each.name}
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as pins:
-        print(*(f"{name}=={version}" for name, version in installed.items() if name), sep="\n", file=pins, flush=True)
+        for name, each in installed.items():
+            if python in SpecifierSet(each.metadata.get("Requires-Python") or ""):
+                print(f"{name}=={each.version}", file=pins, flush=True)
         command = [
             *(sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check", "--only-binary=:all:"),
             *(f"--dest={folder}", f"--constraint={pins.name}", f"--python-version={python}", "--implementation=cp"),

@@ -6,19 +6,15 @@ import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
-from typing import TypeVar
 
 import ray
 
 from onboard.core.errors import UserError
 
-J = TypeVar("J")
-R = TypeVar("R")
-
 _CONNECT_S = 5.0
 
 
-def on_cluster(address: str, work: Callable[[J], R], jobs: Sequence[J], retries: int) -> Iterator[tuple[int, R]]:
+def on_cluster[J, R](address: str, work: Callable[[J], R], jobs: Sequence[J], retries: int) -> Iterator[tuple[int, R]]:
     """Each job's index and result, as they finish. Every node needs Skyherd, and the same paths to bundles and runs."""
     if not ray.is_initialized():
         _connect(address)
@@ -38,7 +34,7 @@ def on_cluster(address: str, work: Callable[[J], R], jobs: Sequence[J], retries:
             ray.cancel(unfinished)
 
 
-def _call(work: Callable[[J], R], job: J) -> R:
+def _call[J, R](work: Callable[[J], R], job: J) -> R:
     return work(job)
 
 

@@ -8,15 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 from onboard.core.errors import UserError
-
-J = TypeVar("J")
-R = TypeVar("R")
 
 RETRIES = 3  # of a job whose worker dies
 
@@ -28,12 +24,12 @@ class Workers:
     processes: int = 0  # 0 is one for each core
     cluster: str | None = None  # the address of a Ray cluster's head, which then runs every job
 
-    def map(self, work: Callable[[J], R], jobs: Sequence[J], description: str) -> list[R]:
+    def map[J, R](self, work: Callable[[J], R], jobs: Sequence[J], description: str) -> list[R]:
         """`work(job)` for every job, in order."""
         results = dict(self.completed(work, jobs, description))
         return [results[index] for index in range(len(jobs))]
 
-    def completed(self, work: Callable[[J], R], jobs: Sequence[J], description: str) -> Iterator[tuple[int, R]]:
+    def completed[J, R](self, work: Callable[[J], R], jobs: Sequence[J], description: str) -> Iterator[tuple[int, R]]:
         """Each job's index and result, once, as soon as it is there. A terminal shows a progress bar."""
         console, count = Console(stderr=True), min(self.processes or os.cpu_count() or 1, len(jobs))
         results: Iterator[tuple[int, R]]
@@ -48,7 +44,7 @@ class Workers:
         )
 
 
-def _on_processes(count: int, work: Callable[[J], R], jobs: Sequence[J]) -> Iterator[tuple[int, R]]:
+def _on_processes[J, R](count: int, work: Callable[[J], R], jobs: Sequence[J]) -> Iterator[tuple[int, R]]:
     """One death breaks the whole pool, so whatever is unfinished goes to a new one."""
     pending, deaths = set(range(len(jobs))), 0
     while pending:

@@ -118,7 +118,7 @@ class Group:
     cache. Step one small group as far as it can go before turning to the next.
     """
 
-    def __init__(self, fleet: "Fleet", rows: Ints) -> None:
+    def __init__(self, fleet: Fleet, rows: Ints) -> None:
         planes = [fleet.planes[row] for row in rows]
         self.fleet, self.rows = fleet, rows
         self._state = [node for plane in planes for node in plane.state]
@@ -128,7 +128,7 @@ class Group:
 
     def step(self, surfaces: Floats, steps: int = 1) -> None:
         """Hold the group's rows of the fleet-sized `surfaces` for `steps` physics steps, then read the states."""
-        deque(map(_set, self._sticks, surfaces.take(self.rows, 0).ravel().tolist()), 0)
+        deque(map(_set, self._sticks, surfaces.take(self.rows, 0).ravel().tolist(), strict=True), 0)
         deque(map(_run, self._fdms if steps == 1 else chain.from_iterable(zip(*[self._fdms] * steps, strict=True))), 0)
         self.read()
 
@@ -208,7 +208,7 @@ class Fleet:
         self.group(np.array([row])).read()
 
     def set_wind(self, row: int, wind_ned_mps: Floats) -> None:
-        deque(map(_set, self.planes[row].wind, (wind_ned_mps / FOOT_M).tolist()), 0)
+        deque(map(_set, self.planes[row].wind, (wind_ned_mps / FOOT_M).tolist(), strict=True), 0)
 
 
 @kernel

@@ -59,7 +59,7 @@ class Flight:
 
     @property
     def seen(self) -> NDArray[np.bool_]:
-        return np.isfinite(self.position).all(-1)  # type: ignore[return-value]
+        return np.isfinite(self.position).all(-1)
 
 
 def sample(sources: list[Source]) -> Flight:

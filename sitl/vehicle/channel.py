@@ -3,16 +3,13 @@
 import heapq
 import itertools
 import random
-from typing import Generic, TypeVar
 
 from sitl.scenarios.faults import Duplicate, LinkDelay, LinkFault, Loss
-
-T = TypeVar("T")
 
 _ROUNDING_S = 1e-9
 
 
-class Channel(Generic[T]):
+class Channel[T]:
     def __init__(self, faults: list[LinkFault], rng: random.Random) -> None:
         self._faults, self._rng = faults, rng
         self._on_the_way: list[tuple[float, int, T]] = []

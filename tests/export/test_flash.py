@@ -215,7 +215,9 @@ def ssh(tmp_path):
     (tmp_path / "config").write_text(f"BatchMode yes\nIdentityFile {key}\nUserKnownHostsFile {tmp_path}/hosts\n")
     (tmp_path / "sshd").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nPidFile none\n"
-        f"PasswordAuthentication no\nSetEnv PATH={Path(sys.executable).parent}:/usr/bin:/bin\n"
+        "PasswordAuthentication no\n"
+        # After the login scripts, which may put another Python first.
+        f'ForceCommand PATH={Path(sys.executable).parent}:/usr/bin:/bin /bin/sh -c "$SSH_ORIGINAL_COMMAND"\n'
     )
     with subprocess.Popen([sshd, "-D", "-f", tmp_path / "sshd", "-E", log := tmp_path / "log"]) as server:
         until(lambda: server.poll() is not None or (log.exists() and "listening" in log.read_text()))

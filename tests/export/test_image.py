@@ -17,9 +17,10 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from export.image import slots
-from export.image.wheels import requirements
+from export.image.wheels import download, requirements
 from onboard.autopilot.watchdog import FEED_S
 from onboard.bundles import SHADOW
 from onboard.log.reader import find_logs
@@ -83,6 +84,12 @@ def test_an_image_holds_what_flies_and_is_the_same_each_time(built, cli, tmp_pat
     assert (Path(moved.bundle) / "manifest.json").read_bytes() == (SHADOW / "manifest.json").read_bytes()
     assert Path(cli(*options, "--out", tmp_path / "again.tar")["image"]).read_bytes() == image.read_bytes()
     assert "exists" in cli(*options, "--out", image, refused=True)
+
+
+def test_an_older_python_gets_another_version_only_of_what_has_dropped_it(wheels, tmp_path):
+    assert "3.11" not in SpecifierSet(metadata.metadata("numpy")["Requires-Python"])
+    versions = dict(wheel.name.split("-")[:2] for wheel in download("aarch64", "3.11", wheels, tmp_path))
+    assert (versions["numpy"], versions["numba"]) == ("9999", metadata.version("numba"))
 
 
 def test_the_code_in_an_image_is_enough_for_its_commands(built):

@@ -37,6 +37,6 @@ class Learned(Agents):
         if self._decisions % self.hold == 0:
             self.look()
             scores, self._memory = self._actor(torch.from_numpy(self.seen), self._memory)
-            np.argmax(scores.numpy().reshape(len(steps), COMMAND_SIZE, -1), -1, self.choices)
+            np.argmax(scores.numpy().reshape(len(steps), COMMAND_SIZE, -1), -1, out=self.choices)
         self._decisions += 1
         super().decide(fresh, steps)

@@ -36,7 +36,7 @@ class Rollout:
     probe: Array
 
     @classmethod
-    def join(cls, parts: list["Rollout"]) -> "Rollout":
+    def join(cls, parts: list[Rollout]) -> Rollout:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], 1) for field in fields(cls)))
 
 
@@ -146,5 +146,5 @@ def _serve(pipe: Connection, make_env: Callable[[int], Env], actor: Actor, seed:
             harvest.remote_cpu_s = time.process_time() - reported_s
             reported_s += harvest.remote_cpu_s
             pipe.send(harvest)
-    except (EOFError, ConnectionError):  # the learner was killed
+    except EOFError, ConnectionError:  # the learner was killed
         return

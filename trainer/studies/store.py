@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,9 +11,6 @@ from onboard.core import settings
 from onboard.core.errors import UserError
 from sitl.evaluation.workers import Workers
 from trainer.files import write
-
-J = TypeVar("J")
-R = TypeVar("R")
 
 FORMAT = 1
 
@@ -30,7 +27,7 @@ def job_file(out: Path, identity: Any) -> Path:
     return out / "jobs" / f"{digest(identity)}.json"
 
 
-def remembered(
+def remembered[J, R](
     out: Path, workers: Workers, work: Callable[[J], R], kind: type[R], jobs: Sequence[tuple[Any, J]], description: str
 ) -> list[R]:
     """`work(job)` for each (identity, job). An identity is plain data that holds all that the result depends on."""
@@ -42,7 +39,7 @@ def remembered(
     return [_read(path, kind) for path in paths]
 
 
-def _read(path: Path, kind: type[R]) -> R:
+def _read[R](path: Path, kind: type[R]) -> R:
     try:
         data = settings.read(path)
         settings.require_format(data, FORMAT, path)

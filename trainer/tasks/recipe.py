@@ -45,7 +45,7 @@ class Recipe(Settings, frozen=True):
     adaptive_speed: bool | None = None  # whether the controller's speed counts for more as its heading comes right
     refines: str | None = None  # the hash of the manoeuvre policy that the run starts from
 
-    def definition(self) -> "Task":
+    def definition(self) -> Task:
         from trainer.tasks.catalogue import TASKS  # whose plans take a recipe
 
         if self.task not in TASKS:

@@ -37,7 +37,7 @@ class Response(nn.Module):
         self.register_buffer("outputs", torch.ones(2, RESPONSE_SIZE))
 
     @classmethod
-    def restore(cls, state: dict[str, Tensor]) -> "Response":
+    def restore(cls, state: dict[str, Tensor]) -> Response:
         response = cls(state["scales"].shape[1])
         response.load_state_dict(state)
         return response
