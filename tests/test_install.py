@@ -41,6 +41,13 @@ def test_a_missing_extra_names_its_install_line(tmp_path, missing, arguments, ex
     assert status == 2 and f"pip install '.[{extra}]'" in message and not os.listdir(tmp_path)
 
 
+def test_inference_starts_no_thread_and_stores_no_device_id(tmp_path):
+    code = "import os, sitl.bundles; sitl.bundles.open_bundle(None); print(len(os.listdir('/proc/self/task')))"
+    bare = {"HOME": str(tmp_path), "OMP_NUM_THREADS": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=bare, text=True) == "1\n"
+    assert not os.listdir(tmp_path)
+
+
 def test_help_loads_nothing_heavy():
     status, output, _ = skyherd("--help", without=["numpy", "numba", "onnxruntime", "pymavlink", "torch"])
     assert status == 0 and "evaluate" in output
