@@ -116,15 +116,15 @@ def test_a_game_does_not_depend_on_its_batch(shipped):
 
 
 def test_neither_side_is_favoured_but_by_its_start(shipped):
-    """Through the merge and the first captures, two equal teams that change places fly the same game."""
+    """Through the merge and the first captures, two equal teams that change places and order fly the same game."""
     team, games = Team(shipped, 3, make_allocator("nearest", shipped.manifest.airframe)), np.arange(2)
     match = Match(shipped.manifest, *(make_side(team, 3, 2, seed) for seed in games), "simple")
     starts = head_on(shipped.manifest.airframe, 3, 3, 0)
-    match.reset(games, np.array([starts, np.roll(starts, 3, 0)]))
+    match.reset(games, np.array([starts, starts[::-1]]))
     while not match.referee.over().any():
         match.sense()
         match.advance()
-    np.testing.assert_allclose(match.states[0], np.roll(match.states[1], 3, 0), atol=1e-3)
+    np.testing.assert_allclose(match.states[0], match.states[1, ::-1], atol=1e-3)
     assert match.referee.outcome().tolist() in ([1, -1], [-1, 1])
 
 
